@@ -1,0 +1,1 @@
+"""Burn-in and error bounds for PyMC and ArviZ."""
