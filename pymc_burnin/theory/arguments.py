@@ -39,9 +39,15 @@ def as_count(name: str, value: ArrayLike, least: int) -> Floats:
     return require(holds, name, count, f"be a whole number of at least {least}")
 
 
+def as_exact_count(name: str, value: ArrayLike, least: int) -> Floats:
+    """Check for whole numbers of at least `least` that a float tells from their neighbours."""
+    count = as_count(name, value, least)
+    return require(count <= MAX_COUNT, name, count, "be at most 2**53")
+
+
 def as_single_count(name: str, value: ArrayLike, least: int) -> int:
     """Check for one whole number of at least `least`."""
-    count = as_count(name, value, least)
+    count = as_exact_count(name, value, least)
     if count.ndim:
         raise ValueError(f"{name} must be a single number, got shape {count.shape}.")
     return int(count)

@@ -10,7 +10,7 @@ from pymc_burnin.theory.arguments import (
     MAX_COUNT,
     Floats,
     Numbers,
-    as_count,
+    as_exact_count,
     as_floats,
     as_log_norm,
     require,
@@ -202,8 +202,7 @@ def _plan(decay: Decay, log_chi: Floats, target_rmse: ArrayLike, chains: ArrayLi
 
 
 def _split(decay: Decay, budget: ArrayLike) -> RunLength:
-    total = as_count("budget", budget, 1)
-    require(total <= MAX_COUNT, "budget", total, "be at most 2**53")
+    total = as_exact_count("budget", budget, 1)
     gap = 1 - decay.rate
 
     def gain_over_cost(dropped: Any) -> Floats:
