@@ -101,6 +101,7 @@ def score(records):
     ours = scoring.accuracy(by_cut, sd, answers)
     given = scoring.accuracy(by_cut[bounded], sd, [answers[i] for i in bounded]) if bounded else {}
     arviz = scoring.accuracy(by_cut, sd, [scoring.Answer(0, r["mcse"]) for r in records])
+    rhat = np.array([record["rhat"].max() for record in records])  # needs two chains
     return {
         "runs": len(records),
         "n0": ours["n0"],
@@ -111,7 +112,7 @@ def score(records):
         "refusal": scoring.leading_refusal(answers),
         "mcse_miss": arviz["miss"],
         "mcse_width": arviz["width"],
-        "rhat": np.mean([(r["rhat"] > RHAT_LIMIT).any() for r in records]),
+        "rhat": np.mean(rhat > RHAT_LIMIT) if deviations.shape[1] > 1 else None,
     }
 
 
