@@ -27,16 +27,7 @@ Recipe = Literal["l2", "lp"]
 
 
 class FiniteChain(ChainConstants):
-    """A Markov chain with a known transition matrix.
-
-    In every method, `f` holds a function's value in each state, and `start` is a state or a
-    distribution. The estimate is ``f[draws[n0 : n0 + n]].mean()`` with ``draws[0] ~ start``,
-    averaged over `chains` independent chains. The counts `n` and `n0` broadcast.
-
-    Parameters
-    ----------
-    matrix : array_like or scipy.sparse matrix
-        Irreducible, with rows that sum to 1.
+    """The part of `pymc_burnin.FiniteChain` that returns plain arrays; see there for arguments.
 
     Examples
     --------

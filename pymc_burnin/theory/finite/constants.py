@@ -147,7 +147,7 @@ class ChainConstants:
         self._require_one_per_state("start", nu)
         total = require(nu >= 0, "start", nu, "hold probabilities").sum()
         require(abs(total - 1) <= structure.ROUNDING, "start", np.asarray(total), "sum to 1")
-        return nu / float(total)
+        return np.asarray(nu / total)
 
     def _require_one_per_state(self, name: str, values: Floats) -> None:
         if values.shape != (self.states,):

@@ -29,13 +29,15 @@ def sum_moments(matrix: Sparse, pi: Floats, g: Floats, counts: Any) -> tuple[Flo
         return first, second
     # For a block of 2**k draws: the moments of its sum, and E[sum; the state that follows it].
     block_first, block_second, joint = g, g * g, g[:, None] * matrix.toarray()
-    for has_bit, power, is_last in _binary_powers(matrix, counts):
+    for has_bit, power, mixed in _binary_powers(matrix, counts):
         second[has_bit] = block_second + 2 * first[has_bit] @ joint.T + second[has_bit] @ power.T
         first[has_bit] = block_first + first[has_bit] @ power.T
-        if not is_last:
-            block_second = block_second + 2 * joint @ block_first + power @ block_second
-            block_first = block_first + power @ block_first
-            block_first -= pi @ block_first  # rounding in the mean would double with each block
+        block_second = block_second + 2 * (joint @ block_first) + power @ block_second
+        block_first = block_first + power @ block_first
+        block_first -= pi @ block_first  # rounding in the mean would double with each block
+        if mixed:
+            joint = np.outer(joint.sum(axis=1), power[0]) + power[0] @ joint
+        else:
             joint = joint @ power + power @ joint
             joint[np.abs(joint) < NEGLIGIBLE] = 0
     return first, second
@@ -80,15 +82,15 @@ def errors_by_burn_in(
 
 
 def _binary_powers(matrix: Sparse, counts: Any) -> Iterator[tuple[Any, Floats, bool]]:
-    """Yield which counts have bit k, ``P**(2**k)``, and whether k is the last bit."""
-    power = matrix.toarray()
-    bits = int(counts.max(initial=0)).bit_length()
-    for bit in range(bits):
-        if bit:
+    """Yield which counts have bit k, ``P**(2**k)``, and whether its rows have become equal."""
+    power, mixed = matrix.toarray(), False
+    for bit in range(int(counts.max(initial=0)).bit_length()):
+        if bit and not mixed:
+            mixed = bool((np.abs(power - power[0]) <= FORGOTTEN * power[0]).all())
             power = power @ power
             power[power < NEGLIGIBLE] = 0
             power /= power.sum(axis=1, keepdims=True)
-        yield (counts >> bit) % 2 == 1, power, bit == bits - 1
+        yield (counts >> bit) % 2 == 1, power, mixed
 
 
 def _lengthen(

@@ -99,8 +99,9 @@ def general_log_pi(matrix: Sparse) -> Floats:
             return _normalised(np.log(pi))
         pi = (pi + 3 * inflow) / 4  # holding some mass back damps a periodic chain
     raise ValueError(
-        f"matrix is not reversible, has {pi.size} states and mixes too slowly: its stationary "
-        f"distribution did not settle in {MAX_BALANCING_STEPS} steps."
+        f"matrix is not reversible, and the stationary distribution of its {pi.size} states did "
+        f"not settle in {MAX_BALANCING_STEPS} steps: it mixes too slowly, or has states too rare "
+        "for a float."
     )
 
 
