@@ -143,7 +143,7 @@ class ChainConstants:
         if nu.ndim == 0:
             is_state = np.arange(self.states) == nu
             require(is_state.any(), "start", nu, f"be a state from 0 to {self.states - 1}")
-            return is_state.astype(np.float64)
+            return np.where(is_state, 1.0, 0.0)
         self._require_one_per_state("start", nu)
         total = require(nu >= 0, "start", nu, "hold probabilities").sum()
         require(abs(total - 1) <= structure.ROUNDING, "start", np.asarray(total), "sum to 1")
