@@ -1,0 +1,42 @@
+"""What a sampler records about its own run, under the names that ArviZ's converters give."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from pymc_burnin.adapters.slabs import SAMPLE_DIMS
+from pymc_burnin.estimation.columns import Array
+
+
+def is_markov(stats: xr.Dataset, origin: Mapping[Any, Any], chains: int) -> bool:
+    """Rule out SMC and variational draws, which have no order and look perfectly mixed."""
+    if "log_marginal_likelihood" in stats:
+        return False
+    untuned = origin.get("inference_library") == "pymc" and "tuning_steps" not in origin
+    return not (untuned and chains == 1 and not stats.data_vars)
+
+
+def flag(stats: xr.Dataset, *names: str) -> Array | None:
+    """Return where a statistic is set by any step method, as ``(chain, draw)``."""
+    found = None
+    for name, variable in stats.data_vars.variables.items():
+        # A ZarrTrace prefixes each statistic with its step method.
+        if str(name).rpartition("__")[2] in names and set(SAMPLE_DIMS) <= set(variable.dims):
+            values = variable.transpose(*SAMPLE_DIMS, ...).values
+            is_set = (values == 1).reshape(*values.shape[:2], -1).any(axis=2)
+            found = is_set if found is None else found | is_set
+    return found
+
+
+def adapting_draws(stats: xr.Dataset) -> int:
+    """Count the leading draws that were made while any chain was being tuned."""
+    tuning = flag(stats, "tune", "tuning")
+    return 0 if tuning is None else int(np.logical_and.accumulate(tuning.any(axis=0)).sum())
+
+
+def log_density(stats: xr.Dataset) -> list[xr.Variable]:
+    """Return the log density, if recorded. The zeros of a compound step drop out as a constant."""
+    found = [stats.variables[name] for name in ("lp", "logp") if name in stats]
+    return [variable for variable in found if set(variable.dims) == set(SAMPLE_DIMS)][:1]

@@ -1,0 +1,104 @@
+"""A Dataset as columns, read in slabs: from memory, from disk, or on a Dask scheduler."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from pymc_burnin.estimation.columns import BLOCK_VALUES, Array, Result, map_blocks
+
+SAMPLE_DIMS = ("chain", "draw")
+# Values read at once: 64 MB, or up to 512 MB where that avoids decoding a stored chunk twice.
+SLAB_VALUES = 2**23
+MAX_SLAB_VALUES = 2**26
+# Slabs handed to Dask at once, which bounds the results that wait in memory.
+DASK_BATCH = 16
+# A pass over this many values takes seconds, and shows its progress.
+PROGRESS_VALUES = 2**27
+
+
+@dataclass(frozen=True)
+class _Slab:
+    pieces: list[xr.Variable]
+    columns: slice
+
+
+class DatasetColumns:
+    """The scalars of some variables, in order, each variable flattened as NumPy would."""
+
+    def __init__(self, variables: Sequence[xr.Variable]) -> None:
+        self.chains, self.draws = (variables[0].sizes[dim] for dim in SAMPLE_DIMS)
+        self._slabs: list[_Slab] = []
+        self._on_dask = any(variable.chunks is not None for variable in variables)
+        self.size, length = 0, self.chains * self.draws
+        for piece in (piece for variable in variables for piece in _split(variable)):
+            start, self.size = self.size, self.size + piece.size // length
+            pieces = [piece]
+            # Many small variables share a slab, so that they share a block.
+            if self._slabs and (self.size - self._slabs[-1].columns.start) * length <= BLOCK_VALUES:
+                last = self._slabs.pop()
+                start, pieces = last.columns.start, [*last.pieces, piece]
+            self._slabs.append(_Slab(pieces, slice(start, self.size)))
+
+    def map(self, work: Callable[..., Result], *per_column: Array) -> Iterator[Result]:
+        """Yield ``work(block, *parts)`` for each block of columns, in order."""
+        step = DASK_BATCH if self._on_dask else 1
+        starts: Any = range(0, len(self._slabs), step)
+        if self.size * self.chains * self.draws > PROGRESS_VALUES:
+            from rich.console import Console
+            from rich.progress import track
+
+            starts = track(starts, "Reading draws", console=Console(stderr=True), transient=True)
+        for start in starts:
+            slabs = self._slabs[start : start + step]
+            if self._on_dask:
+                yield from _on_scheduler(work, slabs, per_column)
+            else:
+                yield from _run(work, *_arguments(slabs[0], per_column))
+
+
+def _arguments(slab: _Slab, per_column: Sequence[Array]) -> tuple[list[Any], ...]:
+    """Return a slab's arrays, where chain and draw are in each, and its share of `per_column`."""
+    # Indexing a copy keeps xarray from caching what is read from disk in the slab itself.
+    arrays = [piece.data if piece._in_memory else piece[...].data for piece in slab.pieces]
+    axes = [piece.get_axis_num(SAMPLE_DIMS) for piece in slab.pieces]
+    return arrays, axes, [array[slab.columns] for array in per_column]
+
+
+def _run(
+    work: Callable[..., Result], arrays: list[Array], axes: list[Any], parts: list[Array]
+) -> Iterator[Result]:
+    moved = [np.moveaxis(array, where, (-2, -1)) for array, where in zip(arrays, axes, strict=True)]
+    flat = [array.reshape(-1, *array.shape[-2:]) for array in moved]
+    return map_blocks(work, flat[0] if len(flat) == 1 else np.concatenate(flat), *parts)
+
+
+def _on_scheduler(
+    work: Callable[..., Result], slabs: list[_Slab], per_column: Sequence[Array]
+) -> Iterator[Result]:
+    import dask
+
+    task = dask.delayed(lambda *arguments: list(_run(work, *arguments)), pure=False)
+    for results in dask.compute(*(task(*_arguments(slab, per_column)) for slab in slabs)):
+        yield from results
+
+
+def _split(variable: xr.Variable) -> Iterator[xr.Variable]:
+    """Cut a variable along its leading dimensions into slabs of consecutive columns."""
+    dim = next((dim for dim in variable.dims if dim not in SAMPLE_DIMS), None)
+    if dim is None or variable.size <= SLAB_VALUES:
+        yield variable
+        return
+    row = variable.size // variable.sizes[dim]
+    if row > SLAB_VALUES:
+        for index in range(variable.sizes[dim]):
+            yield from _split(variable.isel({dim: index}))
+        return
+    on_disk = variable.encoding.get("preferred_chunks", {}).get(dim, 1)
+    stored = max(variable.chunksizes.get(dim, [on_disk]))
+    step = min(math.ceil(SLAB_VALUES // row / stored) * stored, MAX_SLAB_VALUES // row)
+    for start in range(0, variable.sizes[dim], step):
+        yield variable.isel({dim: slice(start, start + step)})

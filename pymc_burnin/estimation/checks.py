@@ -1,0 +1,104 @@
+"""The checks that withhold every bound: what a settled, mixing run cannot look like."""
+
+import numpy as np
+from scipy.special import fdtrc
+
+from pymc_burnin.estimation.columns import Array
+from pymc_burnin.estimation.cosine import across_chains
+from pymc_burnin.estimation.findings import Evidence, Finding
+
+# Below this the spectrum has too few bins to fit.
+MIN_DRAWS = 24
+# Advised when a run is too short to show any rate: PyMC's default.
+FIRST_ADVICE = 1000
+# The kept draws must span this many relaxation times in all, at the upper limit of that time, for
+# the error to be known to about 25%; and each chain must span this many, to forget its start.
+MIN_RELAXATIONS = 15
+MIN_CHAIN_RELAXATIONS = 3
+# Draws are advised for this many times the minimum, since a short run understates its time.
+ADVICE_FACTOR = 3
+# Chance that a stationary run is said to drift, or its chains to disagree.
+FALSE_REFUSAL = 0.001
+# Frequencies whose contrasts between chains show the noise of a drift or of an offset.
+NOISE_FREQUENCIES = 4
+# Drift in the kept draws at this share of its pace before the cut has not ended.
+CONTINUING_PACE = 0.5
+# A visit that takes this much of a chain is an offset between chains.
+WHOLE_CHAIN = 0.9
+# A cycle is one that the chain goes round this many times in the run.
+MIN_CYCLES = 5
+# Divergences mark a region that the sampler cannot enter. A few in a thousand draws also occur in
+# healthy runs; from this share, and this count, the means are measurably biased.
+MAX_DIVERGENT_SHARE = 0.0025
+MIN_DIVERGENCES = 5
+
+
+def too_short(
+    time: float, time_upper: float, chains: float, draws: int, cut: int, column: int | None
+) -> Finding | None:
+    """Check that the kept draws span enough relaxation times. `chains` are independent ones."""
+    needed = max(MIN_RELAXATIONS * time_upper / chains, MIN_CHAIN_RELAXATIONS * time)
+    if draws - cut >= needed:
+        return None
+    advice = cut + ADVICE_FACTOR * int(min(needed, MIN_RELAXATIONS * draws))
+    figures = {"time": time, "time_upper": time_upper, "kept": draws - cut, "needed": needed}
+    return Finding(Evidence.FEW_RELAXATIONS, column, None, advice, figures)
+
+
+def cycle(eigenvalue: complex, chains: int, kept: int, column: int | None) -> Finding | None:
+    """Check for an oscillation that does not die out within the run."""
+    turn, gap = abs(np.angle(eigenvalue)), 1 - abs(eigenvalue)
+    if turn * kept < 2 * np.pi * MIN_CYCLES:
+        return None
+    if gap * kept >= max(MIN_RELAXATIONS / chains, MIN_CHAIN_RELAXATIONS):
+        return None
+    return Finding(Evidence.CYCLE, column, figures={"period": 2 * np.pi / turn, "rate": 1 - gap})
+
+
+def shared_drift(coefficients: Array, rivals: int) -> Array:
+    """Mark the series whose chains all slope one way, beyond how much they differ."""
+    chains = coefficients.shape[1]
+    low = across_chains(coefficients[..., :NOISE_FREQUENCIES]).astype(float)
+    return (
+        _stands_out(low[:, :1, 1], low[:, 1:], rivals) if chains > 1 else np.zeros(len(low), bool)
+    )
+
+
+def chain_offsets(coefficients: Array, rivals: int) -> Array:
+    """Mark the series whose chains' means differ, beyond how much each wanders."""
+    contrasts = across_chains(coefficients[..., :1])[:, 1:].astype(float)
+    wander = coefficients[..., 1 : NOISE_FREQUENCIES + 1].astype(float)
+    return _stands_out(contrasts, wander, rivals) if contrasts.size else np.zeros(len(wander), bool)
+
+
+def _stands_out(signal: Array, noise: Array, rivals: int) -> Array:
+    signal, noise = signal.reshape(len(signal), -1), noise.reshape(len(noise), -1)
+    ratio = (signal**2).mean(axis=1) / ((noise**2).mean(axis=1) + np.finfo(np.float32).tiny)
+    marked: Array = fdtrc(signal.shape[1], noise.shape[1], ratio) < FALSE_REFUSAL / rivals
+    return marked
+
+
+def slope(series: Array) -> Array:
+    """Return how far the least-squares line through the chains' average rises over the draws."""
+    position = np.linspace(-0.5, 0.5, series.shape[-1])
+    rise: Array = series.mean(axis=-2) @ position / (position @ position)
+    return rise
+
+
+def drift_continues(series: Array, cut: int) -> bool:
+    """Tell whether one series still moves, after the cut, at the pace that took it there."""
+    draws = series.shape[1]
+    # The stretches before and after the cut have their middles half of the run apart.
+    before = (series[:, cut:].mean() - series[:, :cut].mean()) / (draws / 2)
+    after = slope(series[:, cut:]) / (draws - cut)
+    return bool(before != 0 and after / before > CONTINUING_PACE)
+
+
+def divergences(diverging: Array, cut: int) -> Finding | None:
+    """Check the sampler's own record, as ``(chain, draw)``."""
+    by_chain = diverging[:, cut:].sum(axis=1)
+    count, total = int(by_chain.sum()), diverging[:, cut:].size
+    if count < max(MIN_DIVERGENCES, MAX_DIVERGENT_SHARE * total):
+        return None
+    figures = {"count": float(count), "total": total}
+    return Finding(Evidence.DIVERGENCES, chain=int(by_chain.argmax()), figures=figures)

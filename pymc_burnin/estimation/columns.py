@@ -1,0 +1,104 @@
+"""How the estimator reads a trace: a block of columns at a time, so that any size fits."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import fields
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Result = TypeVar("Result")
+
+# Values in a block: few enough to stay in cache, and enough to hide Python's overhead.
+BLOCK_VALUES = 2**18
+
+
+class Columns(Protocol):
+    """A trace of `size` scalars, each with `chains` x `draws` values."""
+
+    chains: int
+    draws: int
+    size: int
+
+    def map(self, work: Callable[..., Result], *per_column: Array) -> Iterator[Result]:
+        """Yield ``work(block, *parts)`` for each block in order, `per_column` cut to match."""
+
+
+def blocks(values: Array) -> Iterator[slice]:
+    """Cut ``(series, chain, draw)`` into runs of series that are a block's size."""
+    step = max(1, BLOCK_VALUES // (values.shape[1] * values.shape[2]))
+    return (slice(start, start + step) for start in range(0, len(values), step))
+
+
+def map_blocks(work: Callable[..., Result], values: Array, *per_column: Array) -> Iterator[Result]:
+    """Apply `work` to contiguous float64 copies of successive blocks of `values`."""
+    for part in blocks(values):
+        block = np.array(values[part], dtype=np.float64, order="C")
+        yield work(block, *(array[part] for array in per_column))
+
+
+class ArrayColumns:
+    """Columns that are already in one ``(column, chain, draw)`` array."""
+
+    def __init__(self, values: Array) -> None:
+        self.values = values
+        self.size, self.chains, self.draws = values.shape
+
+    def map(self, work: Callable[..., Result], *per_column: Array) -> Iterator[Result]:
+        return map_blocks(work, self.values, *per_column)
+
+
+class Transformed:
+    """Columns as seen through a function of each block, which may drop leading draws."""
+
+    def __init__(
+        self, source: Columns, change: Callable[..., Array], *per_column: Array, skip: int = 0
+    ) -> None:
+        self._source, self._change, self._per_column = source, change, per_column
+        self.size, self.chains, self.draws = source.size, source.chains, source.draws - skip
+
+    def map(self, work: Callable[..., Result], *per_column: Array) -> Iterator[Result]:
+        change, own = self._change, len(self._per_column)
+
+        def changed(block: Array, *parts: Array) -> Result:
+            return work(change(block, *parts[:own]), *parts[own:])
+
+        return self._source.map(changed, *self._per_column, *per_column)
+
+
+def columns_from(columns: Columns, start: int) -> Columns:
+    """Drop the first `start` draws."""
+    return Transformed(columns, lambda block: block[..., start:], skip=start)
+
+
+def concatenate(records: Iterable[Result]) -> Result:
+    """Join dataclass records of per-column arrays, one from each block."""
+    parts: list[Any] = list(records)
+    if len(parts) == 1:
+        return parts[0]  # type: ignore[no-any-return]
+    joined = {
+        field.name: np.concatenate([getattr(part, field.name) for part in parts])
+        for field in fields(parts[0])
+    }
+    return type(parts[0])(**joined)  # type: ignore[no-any-return]
+
+
+def sum_of_squares(series: Array) -> Array:
+    """Sum the squares of each series over chains and draws."""
+    total: Array = np.vecdot(series, series).sum(axis=1)
+    return total
+
+
+def each(values: Array) -> Array:
+    """Shape one value for each series so that it broadcasts over chains and draws."""
+    return values[:, None, None]
+
+
+def restandardise(series: Array, cut: int) -> Array:
+    """Give each series, in place, mean 0 and variance 1 on its draws from `cut`."""
+    kept = series[..., cut:]
+    series -= each(kept.mean(axis=(1, 2)))
+    sd = np.sqrt(sum_of_squares(kept) / kept[0].size)
+    series /= each(np.where(sd > 0, sd, 1))
+    return series

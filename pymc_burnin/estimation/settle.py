@@ -1,0 +1,122 @@
+"""The common cut. It needs a rate and the rate needs a cut: estimate, cut, and estimate again."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from pymc_burnin.estimation.arrival import Arrival, find_arrival
+from pymc_burnin.estimation.checks import MIN_DRAWS
+from pymc_burnin.estimation.columns import Array, Columns, blocks, concatenate
+from pymc_burnin.estimation.features import Features, Kind, build_features
+from pymc_burnin.estimation.screen import monitor
+from pymc_burnin.estimation.slow_modes import SlowModes, find_slow_modes
+from pymc_burnin.estimation.survey import MAX_CUT_SHARE, Survey, standardise
+
+# The joint functions (radius, slow modes) count as this many more series against false alarms.
+JOINT_SERIES = 2
+# A transient can hide another behind it, but one that outlasts this many restarts has no end.
+MAX_RESTARTS = 8
+# If the kept draws have under this share of the sd that they were standardised by, a transient
+# was still in them, and the trace is screened once more.
+STALE_SD = 0.5
+
+
+@dataclass(frozen=True)
+class Transient:
+    """The series that settled last, and the recipe as it was applied to it."""
+
+    series: Array  # (chain, draw)
+    column: int | None
+    chain: int | None
+    entry: int
+    displacement: float
+    time: float
+
+
+@dataclass(frozen=True)
+class Settled:
+    cut: int
+    arrived: bool  # False if the transient outlasts the longest acceptable cut
+    own: Arrival  # of each column
+    last: Transient | None
+    features: Features
+    slow: SlowModes
+
+
+def settle(columns: Columns, found: Survey, distinct: Array) -> Settled:
+    """Find the cut after which every monitored function is stationary, and the modes there."""
+    count = int(distinct.sum())
+    work = partial(_own_arrival, rivals=count + JOINT_SERIES)
+    own = concatenate(columns.map(work, found.centre, found.scale))
+    cut = _Cut(columns.draws, count + JOINT_SERIES, own, int(own.n0[distinct].max()))
+    for _ in range(2):
+        features = build_features(monitor(columns, found, distinct, own.n0, cut.at), cut.at)
+        cut.follow_columns(features)
+        kept = features.values[: np.count_nonzero(features.kind == Kind.VALUE), :, cut.at :]
+        sd = kept[..., :: max(1, kept.shape[2] // 256)].std(axis=(1, 2))
+        if cut.at == 0 or not ((sd > 0) & (sd < STALE_SD)).any():
+            break
+    slow = find_slow_modes(features, cut.at, 2 * count)
+    if len(slow.modes) and cut.advance(features.combine(slow.modes[:1]), np.array([-1])):
+        slow = find_slow_modes(features, cut.at, 2 * count)
+    return Settled(cut.at, cut.arrived, own, cut.last, features, slow)
+
+
+def _own_arrival(block: Array, centre: Array, scale: Array, *, rivals: int) -> Arrival:
+    return find_arrival(standardise(block, centre, scale), rivals)
+
+
+class _Cut:
+    """A cut that only moves forward, with the series that moved it last."""
+
+    def __init__(self, draws: int, rivals: int, own: Arrival, first: int) -> None:
+        self.longest = min(int(MAX_CUT_SHARE * draws), draws - MIN_DRAWS // 2)
+        self.rivals, self.own = rivals, own
+        self.at, self.arrived = first, True
+        self.last: Transient | None = None
+
+    def follow_columns(self, features: Features) -> None:
+        """Add the radius, then restart the test of every column until none is displaced."""
+        values = features.values[: np.count_nonzero(features.kind == Kind.VALUE)]
+        column = features.column[: len(values)]
+        if self.last is None and self.at:
+            row = int(self.own.n0[column].argmax())
+            self._record(values[row], column[row], self.own, column[row], 0)
+        radius = int(np.flatnonzero(features.kind == Kind.RADIUS)[0])
+        only = slice(radius, radius + 1)
+        spread = partial(
+            self.advance, features.values[only], features.column[only], features.tolerance[radius]
+        )
+        spread()
+        for _ in range(MAX_RESTARTS if self.at else 0):
+            if not (self.advance(values, column, start=self.at) or spread(start=self.at)):
+                return
+        self.arrived = self.arrived and not self.at
+
+    def advance(self, series: Array, column: Array, tolerance: float = 0, start: int = 0) -> bool:
+        """Test `series` from draw `start`, and tell whether that moved the cut."""
+        if not self.arrived:
+            return False
+        found = concatenate(
+            find_arrival(series[part, :, start:], self.rivals, tolerance) for part in blocks(series)
+        )
+        late = (found.n0 > 0) & (column >= 0)
+        self.own.n0[column[late]] = np.maximum(self.own.n0[column[late]], start + found.n0[late])
+        row = int(found.n0.argmax())
+        reached = start + int(found.n0[row])
+        if reached <= self.at:
+            return False
+        self._record(series[row], column[row], found, row, start)
+        self.at, self.arrived = min(reached, self.longest), reached <= self.longest
+        return True
+
+    def _record(self, series: Array, column: int, found: Arrival, row: int, start: int) -> None:
+        self.last = Transient(
+            series.copy(),
+            int(column) if column >= 0 else None,
+            int(found.chain[row]) if found.chain[row] >= 0 else None,
+            start + int(found.entry[row]),
+            float(found.displacement[row]),
+            float(found.time[row]),
+        )

@@ -1,0 +1,157 @@
+"""The rate of a series and the error of its mean, from Whittle's likelihood of its spectrum."""
+
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtri, ndtri
+
+from pymc_burnin.estimation.columns import Array, concatenate
+from pymc_burnin.estimation.cosine import Frequencies
+from pymc_burnin.estimation.mixtures import Mixtures, mixtures
+
+# Limits are one-sided, at 95%.
+LIMIT_RISK = 0.05
+Z_LIMIT = float(-ndtri(LIMIT_RISK))
+# A fit this improbable is redone without its highest frequencies, which the mean does not feel.
+MISFIT_RISK = 0.005
+BINS_DROPPED = 2
+MIN_BINS = 6
+# Log Bayes factor from which a second, slower rate counts as seen: 20 to 1.
+SECOND_RATE_EVIDENCE = 3.0
+# Likelihoods computed at once, so that they stay in cache.
+BATCH_VALUES = 2**16
+# Smallest power beside a series' largest that single precision can carry through the fit.
+POWER_FLOOR = 1e-12
+LOG_WEIGHT_FLOOR = -50.0
+
+
+class Resolution(NamedTuple):
+    """How closely a fit follows the spectrum. A sharper likelihood needs more candidates."""
+
+    bin_freedom: int  # the most coefficients that one bin counts for
+    pairs: int
+
+
+# Real spectra are not exact mixtures. For the error of a mean each bin is held to 20%, so that the
+# crowded high frequencies cannot overrule the low ones. A rate is read from the whole shape.
+FOR_ERRORS = Resolution(bin_freedom=50, pairs=3072)
+FOR_RATES = Resolution(bin_freedom=200, pairs=24576)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Posterior means and sds, per series. Times are relaxation times, in logarithms."""
+
+    log_density: Array  # of (draws in all chains) x (stationary MSE of their mean)
+    log_density_sd: Array
+    evidence: Array  # log Bayes factor of two rates over one
+    one_rate: Array  # (series, 2): the time if there is one rate
+    two_rates: Array  # the slower time if there are two
+
+    def __getitem__(self, rows: Array | slice) -> "Fit":
+        return Fit(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def log_time(self, rivals: int = 1) -> tuple[Array, Array]:
+        """Return the slowest time that is seen, and its sd. More `rivals` need more evidence."""
+        seen = self.evidence > SECOND_RATE_EVIDENCE + np.log(rivals)
+        mean, sd = np.where(seen[:, None], self.two_rates, self.one_rate).T
+        return mean, sd
+
+    def time(self, rivals: int = 1) -> Array:
+        time: Array = np.exp(self.log_time(rivals)[0])
+        return time
+
+    def time_upper(self, rivals: int = 1) -> Array:
+        mean, sd = self.log_time(rivals)
+        limit: Array = np.exp(mean + Z_LIMIT * sd)
+        return limit
+
+    def time_lower(self, rivals: int) -> Array:
+        """Return lower limits that hold for all of `rivals` series at once."""
+        mean, sd = self.log_time(rivals)
+        limit: Array = np.exp(np.maximum(mean + ndtri(LIMIT_RISK / rivals) * sd, 0))
+        return limit
+
+    def density_upper(self, extra_variance: Array | float = 0.0) -> Array:
+        spread = np.sqrt(self.log_density_sd**2 + extra_variance)
+        limit: Array = np.exp(self.log_density + Z_LIMIT * spread)
+        return limit
+
+
+def fit_spectrum(
+    coefficients: Array, grid: Frequencies, resolution: Resolution = FOR_ERRORS
+) -> Fit:
+    """Fit each series, given its cosine coefficients as ``(series, chain, frequency)``."""
+    chains = coefficients.shape[1]
+    power = grid.power(coefficients).astype(float)
+    freedom = chains * grid.counts.astype(float)
+    # Centring took one degree of freedom from the chain means.
+    freedom[0] -= 1
+    power[:, 0] *= chains / max(chains - 1, 1)
+    freedom /= np.hypot(1, freedom / resolution.bin_freedom)
+    level = np.maximum(power.max(axis=1), np.finfo(np.float32).tiny)
+    power = np.maximum(power / level[:, None], POWER_FLOOR)
+
+    table = mixtures(grid, chains, resolution.pairs)
+    fit, misfit = _fit_band(power, freedom, table)
+    bins = len(freedom)
+    while misfit.size and bins - BINS_DROPPED >= MIN_BINS:
+        bins -= BINS_DROPPED
+        narrower, still = _fit_band(power[misfit, :bins], freedom[:bins], table)
+        for field in fields(fit):
+            getattr(fit, field.name)[misfit] = getattr(narrower, field.name)
+        misfit = misfit[still]
+    fit.log_density[:] += np.log(level)
+    return fit
+
+
+def _fit_band(power: Array, freedom: Array, table: Mixtures) -> tuple[Fit, Array]:
+    """Average over the candidates; also return the series that none of them fits."""
+    bins, total = len(freedom), freedom.sum()
+    weighted = (power * (freedom / total)).astype(np.float32)
+    penalty = (freedom / 2).astype(np.float32) @ table.log_power[:bins] - table.log_prior
+    step = max(1, BATCH_VALUES // penalty.size)
+    batches = [
+        _average(weighted[start : start + step] @ table.inverse[:bins], penalty, total, table)
+        for start in range(0, len(power), step)
+    ]
+    best = np.concatenate([batch[1] for batch in batches])
+    deviance = -np.log(power) @ freedom - 2 * best
+    misfit = np.flatnonzero(deviance > chdtri(max(bins - 3, 1), MISFIT_RISK))
+    return concatenate(batch[0] for batch in batches), misfit
+
+
+def _average(scale: Array, penalty: Array, total: float, table: Mixtures) -> tuple[Fit, Array]:
+    """Take posterior moments, given each candidate's best `scale` for each series."""
+    log_scale = np.log(scale, out=scale)
+    log_weight = log_scale * np.float32(-total / 2)
+    log_weight -= penalty
+    rows, top = np.arange(len(scale)), log_weight.argmax(axis=1)
+    peak, anchor = log_weight[rows, top], log_scale[rows, top]
+    log_weight -= peak[:, None]
+    weight = np.exp(np.maximum(log_weight, LOG_WEIGHT_FLOOR, out=log_weight), out=log_weight)
+
+    one = (weight[:, : table.singles] @ table.times[: table.singles]).astype(float)
+    two = (weight[:, table.singles :] @ table.times[table.singles :]).astype(float)
+    log_scale -= anchor[:, None]
+    weight *= log_scale
+    sums = np.column_stack(
+        [one[:, 0] + two[:, 0], weight.sum(axis=1), np.vecdot(weight, log_scale)]
+    )
+    shift, spread = _mean_and_sd(sums).T
+    fit = Fit(
+        # Given a candidate, the scale is inverse chi-squared on `total` degrees of freedom.
+        log_density=anchor + shift + 1 / total,
+        log_density_sd=np.sqrt(spread**2 + 2 / total),
+        evidence=np.log(two[:, 0] / one[:, 0]),
+        one_rate=_mean_and_sd(one),
+        two_rates=_mean_and_sd(two),
+    )
+    return fit, peak - table.log_prior[top]
+
+
+def _mean_and_sd(sums: Array) -> Array:
+    """Turn the sums of weights, of weighted values and of weighted squares into moments."""
+    mean = sums[:, 1] / sums[:, 0]
+    return np.column_stack([mean, np.sqrt(np.maximum(sums[:, 2] / sums[:, 0] - mean**2, 0))])

@@ -1,0 +1,1 @@
+"""What users see: the diagnosis, its wording, tables and trimmed traces."""

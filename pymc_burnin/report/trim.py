@@ -1,0 +1,49 @@
+"""Making the cut."""
+
+from os import PathLike
+from typing import Any, Unpack
+
+import numpy as np
+
+from pymc_burnin.adapters.cut import cut_draws
+from pymc_burnin.adapters.files import open_trace
+from pymc_burnin.adapters.groups import read_groups
+from pymc_burnin.adapters.known import check_n0
+from pymc_burnin.adapters.trace import VarNames
+from pymc_burnin.report.diagnose import Options, burn_in_of, examine
+from pymc_burnin.report.diagnosis import Diagnosis
+
+
+def trim(data: Any, var_names: VarNames = None, **options: Unpack[Options]) -> Any:
+    """Return the trace without its burn-in, as the same type; a path gives a DataTree.
+
+    Every group that follows the posterior's draws is cut, with all its variables. Prior, warm-up
+    and data groups stay whole. The attribute ``burnin_n0`` counts the draws cut so far.
+
+    Parameters
+    ----------
+    data : draws
+        Left unchanged; the result shares its memory.
+    var_names, **options
+        As in `diagnose`. They decide n0, not what is returned. With ``n0=`` nothing is estimated.
+
+    Raises
+    ------
+    NoAnswerError
+        If the chains are not seen to settle.
+    """
+    if isinstance(data, Diagnosis):
+        raise TypeError("trim needs the draws themselves: pb.trim(draws, n0=diagnosis.n0).")
+    if isinstance(data, str | PathLike):
+        data = open_trace(data)
+    group, selected = options.get("group", "posterior"), options.get("coords") or {}
+    if options.keys() <= {"n0", "group"} and options.get("n0") is not None:
+        length = np.unique(read_groups(data, group).draws["draw"]).size
+        return cut_draws(data, check_n0(options["n0"], length), group)
+    found = examine(data, var_names, **options)
+    n0 = burn_in_of(found)
+    if "draw" in selected:
+        # n0 counts the selected draws; the cut falls just before the first one that is kept.
+        first = found.trace.dataset["draw"].values[n0]
+        n0 = int((read_groups(data, group).draws["draw"].values == first).argmax())
+    return cut_draws(data, n0, group)
