@@ -1,0 +1,72 @@
+"""How far to extend a run, and when more draws are pointless."""
+
+import math
+from collections.abc import Sequence
+
+from pymc_burnin.report.diagnose import examine
+from pymc_burnin.report.diagnosis import Diagnosis
+from pymc_burnin.report.problems import NoAnswerError, Status
+from pymc_burnin.report.targets import Target
+
+# A short run overstates the draws needed, since its upper limits are wide: at most double it.
+MOST_GROWTH = 2.0
+# Every check costs time, and is another chance to stop on a lucky estimate.
+LEAST_GROWTH = 1.1
+# A fresh run that falls short is wasted whole, so it is planned with room to spare, and a pilot
+# with no bound grows fast.
+FRESH_MARGIN = 1.25
+FRESH_GROWTH = 4
+
+# How many times longer the run may grow under a problem before it is given up. A slow but healthy
+# sampler can look unsettled or split for long, and a skewed variable heavy-tailed. A run that is
+# only too short is never given up.
+PATIENCE = {
+    Status.MISSING_VALUES: 1,
+    Status.DIVERGENCES: 2,
+    Status.PERIODIC: 8,
+    Status.FROZEN: 8,
+    Status.HEAVY_TAIL: 16,
+    Status.CHAINS_DISAGREE: 64,
+    Status.NOT_SETTLED: 64,
+}
+# Chains that disagree although each mixes well alone are in separate modes, and not just slow.
+SEPARATE_MODES_PATIENCE = 8
+
+
+def total_needed(found: Diagnosis, target: Target) -> int | None:
+    """Return the draws a chain that the target needs, burn-in included, if that can be told."""
+    try:
+        return found.draws_needed(target) + (found.n0 or 0)
+    except NoAnswerError:
+        return None
+
+
+def next_length(draws: int, needed: int | None, *, resumable: bool) -> int:
+    """Return the draws a chain at which to check next."""
+    if resumable:
+        wanted = min(needed or math.inf, MOST_GROWTH * draws)
+    else:
+        wanted = FRESH_MARGIN * max(needed, draws) if needed else FRESH_GROWTH * draws
+    return math.ceil(max(wanted, LEAST_GROWTH * draws))
+
+
+def is_hopeless(checks: Sequence[tuple[int, set[Status]]], found: Diagnosis) -> bool:
+    """Whether the leading problem of the latest diagnosis has outlasted its patience.
+
+    ``checks`` holds the length and the problems at each check so far.
+    """
+    since = latest = checks[-1][0]
+    for draws, problems in reversed(checks):
+        if found.status not in problems:
+            break
+        since = draws
+    if latest >= since * PATIENCE.get(found.status, math.inf):
+        return True
+    split = found.status is Status.CHAINS_DISAGREE and latest >= since * SEPARATE_MODES_PATIENCE
+    return split and _each_mixes_alone(found)
+
+
+def _each_mixes_alone(found: Diagnosis) -> bool:
+    draws = found.trace.dataset
+    alone = (examine(draws.isel(chain=[chain])) for chain in range(found.chains))
+    return all(one.status not in (Status.TOO_SHORT, Status.NOT_SETTLED) for one in alone)

@@ -1,0 +1,96 @@
+"""Wall time of `pb.sample` beside one `pm.sample` of the same length, and the monitor's cost.
+
+    python -m tests.benchmarks.overhead [--repeats 2] [CASE ...]
+
+The two sides alternate, and each is given its best time. Exits with 1 if a goal is missed.
+"""
+
+import argparse
+import logging
+import os
+import sys
+import time
+import warnings
+
+import numpy as np
+import pymc as pm
+
+import pymc_burnin as pb
+
+MOST_RATIO = 1.2
+MOST_MONITOR_SHARE = 0.05
+COMMON = {"chains": 4, "cores": 2, "random_seed": 1, "progressbar": False}
+
+# Predictors, observations, target, sampler: each sized to take ten seconds or more.
+CASES = {
+    "nuts": (20, 500, 0.01, lambda: {"nuts_sampler": "pymc"}),
+    "nutpie": (100, 3000, 0.01, lambda: {"nuts_sampler": "nutpie"}),
+    "metropolis": (3, 100, 0.015, lambda: {"step": pm.Metropolis()}),
+}
+
+
+def logistic(predictors, observations):
+    rng = np.random.default_rng(0)
+    design = rng.standard_normal((observations, predictors))
+    outcome = design.mean(axis=1) + rng.logistic(size=observations) > 0
+    with pm.Model() as model:
+        pm.Bernoulli("y", logit_p=design @ pm.Normal("slopes", shape=predictors), observed=outcome)
+    return model
+
+
+def timed(function, *args, **kwargs):
+    started = time.perf_counter()
+    result = function(*args, **kwargs)
+    return time.perf_counter() - started, result
+
+
+def compare(name, repeats):
+    predictors, observations, target, sampler = CASES[name]
+    ours, theirs = [], []
+    with logistic(predictors, observations):
+        planned = pb.plan(target=target, **COMMON, **sampler())  # Also fills the compiler's cache.
+        for _ in range(repeats):
+            seconds, result = timed(pb.sample, target=target, **COMMON, **sampler())
+            ours.append(seconds)
+            draws = result["posterior"].sizes["draw"] + result.attrs["burnin_n0"]
+            theirs.append(timed(pm.sample, draws, **COMMON, **sampler())[0])
+    ratio = min(ours) / min(theirs)
+    print(
+        f"| {name} | {predictors} | {draws:,} | {min(ours):.1f} | {min(theirs):.1f} | {ratio:.2f} "
+        f"| {planned.draws:,} draws, {planned.seconds:.1f} s | {os.getloadavg()[0]:.1f} |",
+        flush=True,
+    )
+    return ratio <= MOST_RATIO
+
+
+def monitor_share(draws=5000):
+    """Time the callback from inside, which resolves what two whole runs could not."""
+    monitor, spent = pb.BurninMonitor(), []
+
+    def callback(trace, draw):
+        spent.append(timed(monitor, trace, draw)[0])
+
+    with logistic(*CASES["nuts"][:2]):
+        seconds = timed(pm.sample, draws, callback=callback, **COMMON)[0]
+    spent.append(timed(lambda: monitor.diagnosis)[0])
+    share = sum(spent) / (seconds + spent[-1] - sum(spent))
+    print(f"\nMonitor, last diagnosis included: {sum(spent):.2f} s of {seconds:.1f}, {share:.1%}")
+    return share <= MOST_MONITOR_SHARE
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=list(CASES))
+    parser.add_argument("--repeats", type=int, default=2)
+    args = parser.parse_args()
+    logging.getLogger("pymc").setLevel(logging.ERROR)
+    warnings.simplefilter("error", pb.BurninWarning)  # A run that gave up would time nothing.
+    print(f"PyMC {pm.__version__}, 4 chains on 2 cores\n")
+    print("| sampler | parameters | draws | pb.sample (s) | pm.sample (s) | ratio | plan | load |")
+    print("|" + "---|" * 8)
+    passed = [compare(name, args.repeats) for name in args.cases]
+    return int(not all([*passed, monitor_share()]))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,114 @@
+"""Is the true error within the target when `pb.sample` stops, and what does it spend?
+
+    python -m tests.benchmarks.stopping [--repeats 200] [CASE ...]
+
+Needs PyMC 6.5 or later and nutpie. Exits with 1 if a case misses either goal.
+"""
+
+import argparse
+import functools
+import sys
+import time
+import warnings
+from dataclasses import dataclass
+from unittest import mock
+
+import numpy as np
+import nutpie
+import pymc as pm
+from pymc.model.transform.optimization import freeze_model
+
+import pymc_burnin as pb
+from tests.benchmarks import models
+
+# Errors of batch means, about the exact mean, give the variance that a draw really adds.
+BATCHES = 3
+MOST_SPENT = 2.0
+
+
+@dataclass(frozen=True)
+class Case:
+    problem: object
+    target: float
+    chains: int
+    step: object = None
+    far: bool = False
+
+
+CASES = {
+    "nutpie-mixture": Case(models.mixture, 0.02, 4),
+    "nutpie-regression": Case(models.regression, 0.02, 4),
+    "metropolis-bioassay": Case(models.bioassay, 0.08, 2, lambda: pm.Metropolis(blocked=True)),
+    "metropolis-bioassay-far": Case(
+        models.bioassay, 0.1, 2, lambda: pm.Metropolis(blocked=True, scaling=3), far=True
+    ),
+}
+
+
+def errors(result, means):
+    """Return the kept draws less the exact means, as (chain, draw, scalar)."""
+    parts = [result["posterior"][name].values - mean for name, mean in means.items()]
+    return np.concatenate([part.reshape(*part.shape[:2], -1) for part in parts], axis=-1)
+
+
+def summarise(result, means):
+    error = errors(result, means)
+    batches = np.array_split(error, BATCHES, axis=1)
+    return {
+        "met": result.attrs["burnin_target_met"],
+        "spent": error.shape[1] + result.attrs["burnin_n0"],
+        "squared_error": error.mean(axis=(0, 1)) ** 2,
+        "variance": (error**2).mean(axis=(0, 1)),
+        "per_draw": np.mean([b.shape[1] * b.mean(axis=1) ** 2 for b in batches], axis=(0, 1)),
+    }
+
+
+def repeat(case, repeats):
+    problem = case.problem()
+    with freeze_model(problem.model):  # Keeps its compiled functions.
+        kwargs = {"step": case.step(), "tune": 500} if case.step else {"nuts_sampler": "nutpie"}
+        kwargs |= {"initvals": problem.far, "tune": 0} if case.far else {}
+        kwargs |= {"target": case.target, "chains": case.chains, "cores": 1, "quiet": True}
+        runs = [
+            summarise(pb.sample(random_seed=seed, **kwargs), problem.means)
+            for seed in range(repeats)
+        ]
+    return {key: np.array([run[key] for run in runs]) for key in runs[0]}
+
+
+def score(name, case, runs):
+    """Print a row and return whether it passes. Errors are of the runs that claim the target."""
+    met = runs["met"] == 1
+    allowed = case.target**2 * runs["variance"][met].mean(axis=0)
+    squared = runs["squared_error"][met] / allowed
+    worst = squared[:, squared.mean(axis=0).argmax()]
+    rmse = np.sqrt(worst.mean())
+    noise = worst.std(ddof=1) / np.sqrt(worst.size) / (2 * rmse)
+    # The least run is charged nothing for burn-in.
+    least = (runs["per_draw"][met].mean(axis=0) / allowed).max() / case.chains
+    spent = np.median(runs["spent"])
+    print(
+        f"| {name} | {case.chains} | {case.target} | {met.sum()}/{met.size} "
+        f"| {rmse:.2f} ± {noise:.2f} | {spent:,.0f} | {least:,.0f} | {spent / least:.2f} |",
+        flush=True,
+    )
+    return rmse <= 1 and spent <= MOST_SPENT * least
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=list(CASES))
+    parser.add_argument("--repeats", type=int, default=200)
+    args = parser.parse_args()
+    warnings.simplefilter("ignore", pb.BurninWarning)
+    print("| case | chains | target (sd) | met | true RMSE / target ", end="")
+    print("| median draws | least draws | ratio |\n|" + "---|" * 8)
+    # nutpie would otherwise spend most of the benchmark compiling the same model.
+    with mock.patch("nutpie.compile_pymc_model", functools.cache(nutpie.compile_pymc_model)):
+        passed = [score(n, CASES[n], repeat(CASES[n], args.repeats)) for n in args.cases]
+    print(f"\n{time.process_time():.0f} CPU seconds")
+    return int(not all(passed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

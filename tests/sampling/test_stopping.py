@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.signal import lfilter
+
+from pymc_burnin.report.diagnose import examine
+from pymc_burnin.report.problems import Status
+from pymc_burnin.sampling.stopping import is_hopeless, next_length
+
+lengths = st.integers(1, 10**7)
+
+
+@given(lengths, st.none() | lengths)
+def test_an_extension_grows_but_never_passes_double(draws, needed):
+    assert draws < next_length(draws, needed, resumable=True) <= 2 * draws
+
+
+@given(lengths, lengths)
+def test_a_fresh_run_is_longer_than_both_the_pilot_and_the_need(draws, needed):
+    assert max(draws, needed) < next_length(draws, needed, resumable=False)
+
+
+def gives_up_at(draws):
+    """Follow a run through its doublings; None if it gets a bound first."""
+    checks = []
+    for length in 500 * 2 ** np.arange(8):
+        found = examine(draws[:, :length])
+        if found.status is Status.OK:
+            return None
+        checks.append((length, {problem.status for problem in found.problems}))
+        if is_hopeless(checks, found):
+            return length
+    pytest.fail("undecided")
+
+
+def ar1(relaxation, seed):
+    rate = 1 - 1 / relaxation
+    noise = np.random.default_rng(seed).normal(size=(4, 64_000))
+    noise[:, 1:] *= np.sqrt(1 - rate**2)
+    return lfilter([1], [1, -rate], noise)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_separate_modes_are_given_up_and_slow_chains_are_not(seed):
+    assert gives_up_at(ar1(3, seed) + np.array([[0], [0], [0], [8]])) == 4000
+    assert gives_up_at(ar1(3000, seed)) is None
+
+
+def test_a_problem_must_persist_without_a_break():
+    found, bad = examine(np.zeros((2, 100))), {Status.FROZEN}
+    assert not is_hopeless([(500, bad), (1000, bad)], found)
+    assert is_hopeless([(500, bad), (1000, bad), (4000, bad)], found)
+    assert not is_hopeless([(500, bad), (1000, set()), (4000, bad)], found)
