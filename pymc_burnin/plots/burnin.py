@@ -1,0 +1,126 @@
+"""The traces with the cut, and the running mean inside its error band."""
+
+from collections.abc import Callable
+from typing import Any, Unpack
+
+import numpy as np
+from arviz_plots import PlotCollection
+
+from pymc_burnin.adapters.trace import VarNames
+from pymc_burnin.estimation.columns import Array
+from pymc_burnin.plots.canvas import SIDE, Canvas
+from pymc_burnin.plots.options import PlotOptions, analysed, selected
+from pymc_burnin.plots.panel import Panel
+from pymc_burnin.plots.wording import estimate, number, why_none
+from pymc_burnin.report.curves.means import BAND_BOUNDS, Means, chains_shown, means
+from pymc_burnin.report.diagnose import diagnosed
+from pymc_burnin.report.diagnosis import Diagnosis
+
+VISUALS = ("trace", "discarded", "n0", "mean", "band", "uncut_mean", "chain_mean")
+
+
+def plot_burnin(
+    data: Any, var_names: VarNames = None, **options: Unpack[PlotOptions]
+) -> PlotCollection:
+    """Plot the traces with the burn-in shaded, and the running mean inside its error band.
+
+    The axes fit the kept draws, so a far start runs off the scale and is named there. A run
+    without a burn-in shows each chain's running mean, under the reason.
+
+    Parameters
+    ----------
+    data : draws or Diagnosis
+    var_names, filter_vars, coords
+        Select draws as in ArviZ. With a `Diagnosis` they only choose what is drawn.
+    max_vars : int, default 8
+        Of more scalars than this, the worst are drawn.
+    backend : {"matplotlib", "bokeh", "plotly", "none"}, optional
+        By default ``rcParams["plot.backend"]``.
+    plot_collection : PlotCollection, optional
+        Draw on this one, such as the result of ``arviz_plots.plot_trace``.
+    visuals : dict, optional
+        Keyword arguments, or False, for "trace", "discarded", "n0", "mean", "band", "uncut_mean",
+        "chain_mean", "title", "xlabel", "ylabel" and "note"; False for "legend" and "caption".
+    labeller, aes_by_visuals, aes, col_wrap, figure_kwargs
+        As in arviz-plots.
+    **options
+        As in `diagnose`.
+
+    Returns
+    -------
+    PlotCollection
+    """
+    canvas = Canvas(options, VISUALS)
+    found = diagnosed(data, *analysed(data, var_names, options))
+    run, columns = found.assessment, selected(found, data, var_names, options)
+    chosen = canvas.choose(found, columns, 8, run.own_n0, run.errors.time, panels=2)
+    labels = [found.trace.label(column) for column in chosen]
+    size = (460, 250 if len(chosen) == 1 else 185)
+    for place, panels in canvas.panels(found, labels, size, ("trace", "mean")).items():
+        column = chosen[place]
+        lines = means(found, column)
+        if SIDE in panels[0].sel:
+            _side_by_side(panels[0], panels[-1], found, column, lines, place == len(chosen) - 1)
+        else:
+            _over_trace(panels[0], found, lines)
+    if (shown := len(chains_shown(found))) < found.chains and "trace" in canvas.artists:
+        canvas.remarks.append(f"{shown} of the chains are drawn.")
+    return canvas.finish(found)
+
+
+def _side_by_side(
+    left: Panel, right: Panel, found: Diagnosis, column: int, lines: Means, bottom: bool
+) -> None:
+    chains = found.trace.dataset["chain"].values
+    for chain, line in lines.traces.items():
+        left.draw("trace", "line", *line, chain=chain, width=0.7, alpha=0.8)
+    for chain, line in lines.by_chain.items():
+        label = f"chain {chains[chain]}"
+        right.draw("chain_mean", "line", *line, chain=chain, width=1.5, label=label)
+    for panel, limits in ((left, lines.trace_range), (right, lines.mean_range)):
+        panel.axis("x", (0, max(found.draws - 1, 1)), "Draw" if bottom else None)
+        panel.axis("y", limits)
+    _pooled_mean(right, lines, lambda draw: draw)
+    if lines.uncut:
+        right.draw(
+            "uncut_mean", "line", *lines.uncut, label="without the cut", color="C1", width=1.5
+        )
+        if not lines.mean_range[0] < lines.uncut[1][-1] < lines.mean_range[1]:
+            right.note(f"without the cut: {number(lines.uncut[1][-1], lines.mean_range)}")
+    if found.n0:
+        left.mark_cut(0, found.n0)
+        right.mark_cut(0, found.n0)
+    _name_off_scale(left, lines)
+    left.title(left.canvas.name(found.trace, column))
+    mean, bound = found.assessment.errors.mean[column], found.assessment.rmse[column]
+    right.title(estimate(mean, bound) if np.isfinite(bound) else why_none(found, column))
+
+
+def _over_trace(panel: Panel, found: Diagnosis, lines: Means) -> None:
+    """Add to a panel of ``plot_trace``, whose axis holds the draws' labels if they are numbers."""
+    labels = found.trace.dataset["draw"].values
+    x = labels if labels.dtype.kind in "iuf" else np.arange(found.draws)
+    _pooled_mean(panel, lines, lambda draw: x[draw])
+    if found.n0:
+        panel.mark_cut(float(x[0]), float(x[found.n0]))
+    drawn = panel.collection.data["draw"].values if labels.dtype.kind in "iuf" else x
+    panel.axis("x", (drawn.min(), drawn.max()))
+    panel.axis("y", lines.trace_range)
+    _name_off_scale(panel, lines)
+
+
+def _pooled_mean(panel: Panel, lines: Means, x: Callable[[Array], Array]) -> None:
+    if lines.kept:
+        draw, mean = lines.kept
+        panel.draw("mean", "line", x(draw), mean, label="running mean", color="B1", width=1.5)
+    if lines.band:
+        draw, low, high = lines.band
+        label = f"± {BAND_BOUNDS} error bounds"
+        panel.draw("band", "fill_between_y", x(draw), low, high, label=label, color="C0", alpha=0.3)
+
+
+def _name_off_scale(panel: Panel, lines: Means) -> None:
+    if lines.off_scale is not None:
+        above = lines.off_scale > lines.trace_range[1]
+        text = f"off the scale: {'up' if above else 'down'} to "
+        panel.note(text + number(lines.off_scale, lines.trace_range), y=0.96 if above else 0.04)

@@ -1,0 +1,69 @@
+"""The keyword arguments that all four plots share."""
+
+import numbers
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, TypedDict, cast
+
+from pymc_burnin.adapters.trace import VarNames
+from pymc_burnin.estimation.columns import Array
+from pymc_burnin.report.curves.scalars import select
+from pymc_burnin.report.diagnose import Options
+from pymc_burnin.report.diagnosis import Diagnosis
+
+LABELS = ("title", "xlabel", "ylabel", "note", "legend", "caption")
+
+
+class Drawing(TypedDict, total=False):
+    max_vars: int
+    backend: str | None
+    labeller: Any
+    visuals: Mapping[str, Mapping[str, Any] | bool] | None
+    aes_by_visuals: Mapping[str, Sequence[str]] | None
+    plot_collection: Any
+
+
+class Layout(TypedDict, total=False):
+    """Passed to PlotCollection, as are the values of any aesthetic in `aes`."""
+
+    col_wrap: int
+    figure_kwargs: Mapping[str, Any]
+    aes: Mapping[str, Sequence[str]]
+
+
+class PlotOptions(Options, Drawing, Layout, total=False):
+    """Those of `diagnose`, and those of arviz-plots."""
+
+
+def check(options: PlotOptions, visuals: Collection[str]) -> None:
+    known = {*PlotOptions.__optional_keys__, "color", *options.get("aes", ())}
+    if unknown := sorted(options.keys() - known):
+        raise TypeError(f"Unexpected arguments {unknown}; see help(pymc_burnin.plot_burnin).")
+    count = options.get("max_vars", 1)
+    if isinstance(count, bool) or not isinstance(count, numbers.Integral) or count < 1:
+        raise ValueError(f"max_vars must be a whole number from 1, got {count!r}.")
+    for given in (options.get("visuals") or {}, options.get("aes_by_visuals") or {}):
+        if not isinstance(given, Mapping):
+            raise TypeError(f"visuals and aes_by_visuals must be dicts by name, got {given!r}.")
+        if unknown := sorted(given.keys() - {*visuals, *LABELS}):
+            raise ValueError(f"There are no visuals {unknown}; there are {[*visuals, *LABELS]}.")
+
+
+def analysed(data: Any, var_names: VarNames, options: PlotOptions) -> tuple[VarNames, Options]:
+    """Return the arguments for `diagnosed`. With a Diagnosis, a selection is only for drawing."""
+    names = Options.__optional_keys__
+    if isinstance(data, Diagnosis):
+        var_names, names = None, names - {"filter_vars", "coords"}
+    return var_names, cast(Options, {key: value for key, value in options.items() if key in names})
+
+
+def selected(found: Diagnosis, data: Any, var_names: VarNames, options: PlotOptions) -> Array:
+    """Return the columns that the user asked to see."""
+    if found is not data:
+        return select(found.trace, None, None, None)
+    return select(found.trace, var_names, options.get("filter_vars"), options.get("coords"))
+
+
+def layout(options: PlotOptions) -> dict[str, Any]:
+    """Return the arguments for a new PlotCollection."""
+    own = Options.__optional_keys__ | Drawing.__optional_keys__
+    return {key: value for key, value in options.items() if key not in own}

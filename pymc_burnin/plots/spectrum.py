@@ -1,0 +1,89 @@
+"""The estimated rates with their limits, and the variables in the slowest mode."""
+
+from typing import Any, Unpack
+
+import numpy as np
+from arviz_plots import PlotCollection
+
+from pymc_burnin.adapters.trace import VarNames
+from pymc_burnin.estimation.columns import Array
+from pymc_burnin.plots.canvas import Canvas
+from pymc_burnin.plots.options import PlotOptions, analysed, selected
+from pymc_burnin.plots.panel import Panel
+from pymc_burnin.report.curves.rates import rates
+from pymc_burnin.report.diagnose import diagnosed
+from pymc_burnin.report.diagnosis import Diagnosis
+
+VISUALS = ("rate", "limits", "beta", "gap", "share")
+
+
+def plot_spectrum(
+    data: Any, var_names: VarNames = None, **options: Unpack[PlotOptions]
+) -> PlotCollection:
+    """Plot the rate of the slowest mode and of each variable, and what that mode is made of.
+
+    The axis is the relaxation time ``1 / (1 - rate)``, on which rates near 1 stay apart.
+
+    Parameters
+    ----------
+    data : draws or Diagnosis
+    max_vars : int, default 15
+    visuals : dict, optional
+        For "rate", "limits", "beta", "gap", "share" and the labels.
+    var_names, **options
+        As in `plot_burnin`.
+
+    Returns
+    -------
+    PlotCollection
+    """
+    canvas = Canvas(options, VISUALS)
+    found = diagnosed(data, *analysed(data, var_names, options))
+    seen, columns = rates(found), selected(found, data, var_names, options)
+    chosen = canvas.choose(found, columns, 15, seen.prominence(), panels=0)
+    chosen.sort(key=lambda column: -np.nan_to_num(seen.own[0, column]))
+    size = (450, 120 + 22 * max(len(chosen), 4))
+    left, right = canvas.panels(found, ["spectrum"], size, ("rate", "share"))[0]
+    _rates(left, found, np.column_stack([seen.slowest, seen.own[:, chosen]]))
+    _shares(right, seen.share[chosen])
+    rows = -np.arange(len(chosen) + 1)
+    names = ["slowest mode", *(canvas.name(found.trace, column) for column in chosen)]
+    for panel, labels in ((left, names), (right, [""] * len(names))):
+        panel.axis("y", (rows[-1] - 0.7, 0.7))
+        panel.backend.draw.yticks(rows.tolist(), [canvas.text(t) for t in labels], panel.target)
+    if found.assessment.measured is None:
+        left.note("no rate could be measured", y=0.04)
+    return canvas.finish(found)
+
+
+def _rates(panel: Panel, found: Diagnosis, times: Array) -> None:
+    """Draw `times` as (estimate, lower, upper) by row, the slowest mode first."""
+    end = max(10, 2 * times[np.isfinite(times)].max(initial=1))
+    panel.axis("x", (0.9, end), "Relaxation time in draws, and rate", log=True)
+    steps = (1, 2, 5) if end < 300 else (1,)
+    ticks = [t for power in range(17) for step in steps if (t := step * 10**power) <= end]
+    labels = [panel.backend.plain(f"{tick:,}\n{1 - 1 / tick:.15g}") for tick in ticks]
+    panel.backend.draw.xticks(ticks, labels, panel.target)
+
+    rows, (time, lower, upper) = -np.arange(times.shape[1]), times
+    if found.assessment.measured is not None:
+        # One line, broken between the rows. A limit that is not there runs off the scale.
+        x = np.column_stack([lower, upper, np.full(len(rows), np.nan)]).clip(max=2 * end).ravel()
+        panel.draw("limits", "line", x, rows.repeat(3), label="95% limits", color="C0", width=2)
+    if (seen := np.isfinite(time) & (rows < 0)).any():
+        panel.draw("rate", "scatter", time[seen], rows[seen], label="own rate", color="C0")
+    if found.beta < 1:
+        panel.draw("beta", "scatter", time[:1], rows[:1], label="β", color="B1", marker="C4")
+        panel.draw("gap", "vspan", time[0], end, label="gap, β to 1", color="C2", alpha=0.12)
+        gap = f"gap {found.gap:.2g} (at least {1 - found.beta_upper:.2g})"
+        panel.title(f"β = {found.beta:.{1 - int(np.floor(np.log10(found.gap)))}f}, {gap}")
+    else:
+        panel.title("no gap")
+
+
+def _shares(panel: Panel, shares: Array) -> None:
+    for row, share in enumerate(shares, start=1):
+        edges = (np.full(2, side - row) for side in (-0.35, 0.35))
+        panel.draw("share", "fill_between_y", [0, share], *edges, color="C0", alpha=0.8)
+    panel.axis("x", (0, 1.05 * shares.max() or 1), "Share of the slowest mode")
+    panel.title("make-up of the slowest mode")

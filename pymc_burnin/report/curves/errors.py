@@ -1,0 +1,120 @@
+"""One scalar's error bound, against the number of kept draws or against the cut."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from pymc_burnin import theory
+from pymc_burnin.estimation.bounds import ErrorCurve
+from pymc_burnin.estimation.columns import Array
+from pymc_burnin.report.curves.scalars import draws_of, whole_numbers
+from pymc_burnin.report.diagnosis import Diagnosis
+from pymc_burnin.report.targets import Target, allowed_errors
+
+# The curve runs from this many times fewer draws than there are to this many times more.
+SHORTER, LONGER = 32, 10
+# Cuts are shown up to this many times n0, and up to this share of the run.
+CUTS_PAST_N0, MAX_CUT_SHARE = 10, 0.9
+MCSE_POINTS = 6
+# ArviZ gives no MCSE for fewer draws.
+MIN_MCSE_DRAWS = 4
+
+
+@dataclass(frozen=True)
+class Bound:
+    """In the scalar's units; ``total**2 = stationary**2 + burn_in**2``."""
+
+    x: Array
+    total: Array
+    stationary: Array
+    burn_in: Array
+
+    @classmethod
+    def of(cls, curve: ErrorCurve, x: Array, kept: Array) -> "Bound":
+        stationary, burn_in = (curve.scale * np.sqrt(np.maximum(p, 0)) for p in curve.parts(kept))
+        return cls(x, curve.rmse(kept), stationary, burn_in)
+
+
+@dataclass(frozen=True)
+class ErrorPath:
+    """`now` is where the run stands, with its `rmse_bound`; `needed` draws meet the target."""
+
+    bound: Bound | None
+    now: tuple[int, float]
+    mcse_x: Array
+    mcse: Array
+    needed: int | None = None
+
+
+def curve_of(found: Diagnosis, column: int) -> ErrorCurve | None:
+    """Return a scalar's curve, unless its bound was withheld or comes from known constants."""
+    run = found.assessment
+    if found.n0 is None or not np.isfinite(run.rmse[column]):
+        return None
+    curve = run.curve[np.array([column])]
+    same = np.isclose(curve.rmse(found.draws - found.n0)[0], run.rmse[column], atol=0)
+    return curve if same else None
+
+
+def allowed(found: Diagnosis, target: Target | None) -> Array:
+    """Return the error that the target allows each scalar; nan where it sets none."""
+    sd = found.assessment.errors.sd[: found.trace.size]
+    if target is None:
+        return np.full(len(sd), np.nan)
+    return np.where(sd > 0, allowed_errors(target, found.trace, sd), np.nan)
+
+
+def relative_errors(found: Diagnosis, allowed: Array) -> tuple[Array, Array]:
+    """Return each bound over its target, and over its sd."""
+    run, size = found.assessment, found.trace.size
+    sd = run.errors.sd[:size]
+    return run.rmse[:size] / allowed, run.rmse[:size] / np.where(sd > 0, sd, np.nan)
+
+
+def by_length(found: Diagnosis, column: int, allowed: float = np.nan) -> ErrorPath:
+    """Follow the bound as the kept draws grow, past the present run and past the target."""
+    values = draws_of(found.trace, column)[:, found.n0 or 0 :]
+    kept, curve = values.shape[1], curve_of(found, column)
+    shortest = max(kept // SHORTER, 1)
+    lengths = np.unique(np.geomspace(shortest, kept, MCSE_POINTS).round().astype(int))
+    mcse = np.array([_mcse(values[:, :length]) for length in lengths])
+    path = ErrorPath(None, (kept, float(found.assessment.rmse[column])), lengths, mcse)
+    if curve is None:
+        return path
+    marks = [shortest, kept, LONGER * kept]
+    if allowed > 0:
+        needed = int(theory.least_draws(lambda n: (curve.rmse(n)[0] / allowed) ** 2, 1.0))
+        path = replace(path, needed=needed)
+        marks += [max(needed // 2, 1), needed, 2 * needed]
+    n = np.union1d(whole_numbers(min(marks), max(marks)), marks)
+    return replace(path, bound=Bound.of(curve, n, n))
+
+
+def by_cut(found: Diagnosis, column: int) -> ErrorPath:
+    """Follow the bound as the cut moves through the present run."""
+    run, n0, values = found.assessment, found.n0 or 0, draws_of(found.trace, column)
+    last = max(n0, int(min(MAX_CUT_SHARE * found.draws, CUTS_PAST_N0 * n0 or np.inf)))
+    first = min(found.trace.record.adapting, n0)
+    some = np.unique(np.r_[np.linspace(first, last, MCSE_POINTS).astype(int), n0])
+    mcse = np.array([_mcse(values[:, cut:]) for cut in some])
+    path = ErrorPath(None, (n0, float(run.rmse[column])), some, mcse)
+    if (curve := curve_of(found, column)) is None or run.measured is None:
+        return path
+    cuts = np.union1d(whole_numbers(first + 1, last + 1) - 1, [n0])
+    # A cut before the chains settle leaves their displacement in the sum, as it does in diagnose.
+    settled, average = run.skipped + run.measured.cut, values.mean(axis=0)
+    displacement = (average[:settled] - average[settled:].mean()) / curve.scale
+    leftover = np.r_[displacement[::-1].cumsum()[::-1], 0][np.minimum(cuts, settled)]
+    return replace(
+        path, bound=Bound.of(replace(curve, leftover=leftover), cuts, found.draws - cuts)
+    )
+
+
+def _mcse(values: Array) -> float:
+    span = np.ptp(values)
+    if values.shape[1] < MIN_MCSE_DRAWS or not span > 0:
+        return np.nan
+    # ArviZ takes a tiny range for a constant, and squares a huge one.
+    scaled = (values - values[0, -1]) / span
+    return float(span * array_stats.mcse(scaled, chain_axis=0, draw_axis=1, method="mean"))
