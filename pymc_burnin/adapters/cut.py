@@ -10,6 +10,7 @@ import xarray as xr
 
 from pymc_burnin.adapters.frames import row_positions
 from pymc_burnin.adapters.groups import family, is_a, is_dict_of_groups, is_ragged, lone_group
+from pymc_burnin.adapters.sampler import SMC_STAT
 
 RECORD = "burnin_n0"
 DATA_GROUPS = ("observed_data", "constant_data", "predictions_constant_data")
@@ -23,9 +24,8 @@ def cut_draws(data: Any, n0: int, group: str) -> Any:
         groups = _cut_groups({name: data[name] for name in data.groups()}, n0, group)
         return type(data)(attrs=_recorded(data.attrs, n0), **groups)
     if isinstance(data, xr.Dataset | xr.DataArray):
-        later = _places(data) >= n0
-        dim = data["draw"].dims[0]
-        cut = data.isel({dim: slice(n0, None) if dim == "draw" else later})
+        dim = data["draw"].dims[0]  # "sample" after az.extract
+        cut = data.isel({dim: slice(n0, None) if dim == "draw" else _places(data) >= n0})
         return cut.assign_attrs(_recorded(data.attrs, n0))
     if is_a(data, "MultiTrace"):
         # A MultiTrace may still hold its tuning draws, which the posterior does not count.
@@ -63,24 +63,22 @@ def _cut_tree(tree: xr.DataTree, n0: int, group: str) -> xr.DataTree:
 
 
 def _cut_groups(groups: dict[str, xr.Dataset], n0: int, group: str) -> dict[str, xr.Dataset]:
-    draws = groups[group].coords.get("draw")
-    result = {}
+    draws, result = groups[group]["draw"].values, {}
     for name, dataset in groups.items():
-        if "draw" not in dataset.dims or not _follows(name, group):
+        # PyMC 5 calls the stages of SMC draws.
+        if "draw" not in dataset.dims or not _follows(name, group) or SMC_STAT in dataset:
             result[name] = dataset.copy()
-        elif draws is None or "draw" not in dataset.coords or draws.size == dataset.sizes["draw"]:
+        elif dataset.sizes["draw"] == draws.size:
             result[name] = cut_draws(dataset, n0, group)
         else:
-            # A group made from thinned draws follows by label.
-            later = ~np.isin(dataset["draw"].values, draws.values[:n0])
+            # One of the two groups was thinned, so they meet by label.
+            later = dataset["draw"].values >= draws[n0]
             result[name] = dataset.isel(draw=later).assign_attrs(_recorded(dataset.attrs, n0))
     return result
 
 
 def _follows(name: str, group: str) -> bool:
-    return (
-        family(name) == family(group) and name not in DATA_GROUPS and not name.startswith("burnin_")
-    )
+    return family(name) == family(group) and name not in DATA_GROUPS
 
 
 def _recorded(attrs: Mapping[Any, Any], n0: int) -> dict[Any, Any]:

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from pymc_burnin.adapters import Variable
 from pymc_burnin.adapters.files import open_trace
 from pymc_burnin.adapters.frames import frame_groups
+from pymc_burnin.adapters.sampler import SMC_STAT
 
 UNNAMED = "x"  # as ArviZ calls a bare array
 
@@ -28,21 +30,29 @@ def is_a(data: Any, name: str) -> bool:
 
 
 def family(group: str) -> str:
-    """Return which run of draws a group belongs to: the warm-up, the prior or the posterior."""
-    return "warmup" if group.startswith("warmup") else "prior" if "prior" in group else "posterior"
+    """Return which run of draws a group belongs to: warmup, burnin, prior or posterior."""
+    words = group.split("_")
+    if words[0] in ("warmup", "burnin"):
+        return words[0]
+    # log_prior is evaluated at the posterior's draws.
+    return "prior" if "prior" in words and group != "log_prior" else "posterior"
+
+
+def opened(data: Any) -> Any:
+    """Return a trace that is kept in a store as a DataTree, and anything else as it is."""
+    if is_a(data, "ZarrTrace"):
+        return data.to_inferencedata(save_warmup=True)
+    return open_trace(data) if isinstance(data, str | PathLike) else data
 
 
 def read_groups(data: Any, group: str) -> Groups:
-    if isinstance(data, str | PathLike):
-        data = open_trace(data)
-    elif is_a(data, "MultiTrace"):
-        data = _from_multitrace(data)
+    if not isinstance(group, str):
+        raise TypeError(f"group must be the name of a group, got {group!r}.")
+    data = _from_multitrace(data) if is_a(data, "MultiTrace") else opened(data)
     if isinstance(data, xr.DataTree):
         return _from_tree(data, group)
-    if is_a(data, "InferenceData"):
-        return _pick({name: data[name] for name in data.groups()}, group)
-    if is_dict_of_groups(data):
-        return _pick({name: _as_dataset(values) for name, values in data.items()}, group)
+    if is_a(data, "InferenceData") or is_dict_of_groups(data):
+        return _pick(data, group)
     if group != "posterior":
         raise KeyError(
             f"group={group!r} was asked of a {type(data).__name__}, which has no groups."
@@ -51,6 +61,19 @@ def read_groups(data: Any, group: str) -> Groups:
         return Groups(*frame_groups(data))
     draws = _as_dataset(data)
     return Groups(draws, origin=draws.attrs)
+
+
+def with_sample_dims(draws: xr.Dataset) -> xr.Dataset:
+    """Give a group the dimensions chain and draw, undoing ``az.extract`` or ``sel(chain=0)``."""
+    if "draw" in draws.coords and "sample" in draws.indexes:
+        draws = draws.unstack("sample")
+    if not draws.data_vars:
+        raise ValueError("There are no variables to analyse.")
+    if "draw" not in draws.dims:
+        raise ValueError(
+            f"The draws have no dimension named 'draw'; their dimensions are {list(draws.dims)}."
+        )
+    return draws if "chain" in draws.dims else draws.expand_dims("chain")
 
 
 def is_dict_of_groups(data: Any) -> bool:
@@ -74,17 +97,18 @@ def _from_tree(tree: xr.DataTree, group: str) -> Groups:
         if tree.parent is None:
             return Groups(tree.to_dataset(), origin=tree.attrs)
         tree, group = tree.parent, str(tree.name)
-    return _pick({name: node.to_dataset() for name, node in tree.children.items()}, group)
+    return _pick(tree.children, group)
 
 
-def _pick(groups: Mapping[str, xr.Dataset], group: str) -> Groups:
+def _pick(groups: Mapping[str, Any], group: str) -> Groups:
     if group not in groups:
         raise KeyError(f"There is no group {group!r}; the groups are {sorted(groups)}.")
-    if family(group) == "prior":
-        return Groups(groups[group])
-    stats = "warmup_sample_stats" if family(group) == "warmup" else "sample_stats"
-    origin = groups.get("posterior", groups[group]).attrs
-    return Groups(groups[group], groups.get(stats, xr.Dataset()), origin)
+    draws, run = _as_dataset(groups[group]), family(group)
+    if run == "prior":
+        return Groups(draws)
+    stats = "sample_stats" if run == "posterior" else f"{run}_sample_stats"
+    origin = getattr(groups.get("posterior"), "attrs", draws.attrs)
+    return Groups(draws, _as_dataset(groups.get(stats, {})), origin)
 
 
 def _from_multitrace(trace: Any) -> Any:
@@ -92,10 +116,15 @@ def _from_multitrace(trace: Any) -> Any:
 
     # A MultiTrace is used outside its model's context too; its chains remember the model.
     model = trace._straces[trace.chains[0]].model
-    return pm.to_inference_data(trace, model=model, log_likelihood=False)
+    converted = pm.to_inference_data(trace, model=model, log_likelihood=False)
+    if hasattr(trace.report, SMC_STAT):  # which the conversion drops
+        return {"posterior": converted["posterior"], "sample_stats": {SMC_STAT: [np.nan]}}
+    return converted
 
 
 def _as_dataset(data: Any) -> xr.Dataset:
+    if isinstance(data, xr.DataTree):
+        return data.to_dataset()
     if isinstance(data, xr.Dataset):
         return data
     if isinstance(data, xr.DataArray):
@@ -116,7 +145,7 @@ def _as_dataset(data: Any) -> xr.Dataset:
     return xr.Dataset(variables)
 
 
-def _as_variable(name: str, values: Any) -> xr.DataArray | xr.Variable:
+def _as_variable(name: str, values: Any) -> xr.DataArray | Variable:
     if isinstance(values, xr.DataArray):
         return values
     if is_ragged(values):

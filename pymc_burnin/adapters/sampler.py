@@ -6,37 +6,47 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from pymc_burnin.adapters import Variable
 from pymc_burnin.adapters.slabs import SAMPLE_DIMS
 from pymc_burnin.estimation.columns import Array
 
+# The statistic by which SMC is known.
+SMC_STAT = "log_marginal_likelihood"
 
-def is_markov(stats: xr.Dataset, origin: Mapping[Any, Any], chains: int) -> bool:
+
+def is_markov(stats: xr.Dataset, origin: Mapping[Any, Any]) -> bool:
     """Rule out SMC and variational draws, which have no order and look perfectly mixed."""
-    if "log_marginal_likelihood" in stats:
-        return False
+    # Whatever pm.sample returns has a count of tuning steps, or the statistics of its steps.
     untuned = origin.get("inference_library") == "pymc" and "tuning_steps" not in origin
-    return not (untuned and chains == 1 and not stats.data_vars)
+    return SMC_STAT not in stats and not (untuned and not stats.data_vars)
 
 
 def flag(stats: xr.Dataset, *names: str) -> Array | None:
     """Return where a statistic is set by any step method, as ``(chain, draw)``."""
     found = None
-    for name, variable in stats.data_vars.variables.items():
-        # A ZarrTrace prefixes each statistic with its step method.
-        if str(name).rpartition("__")[2] in names and set(SAMPLE_DIMS) <= set(variable.dims):
-            values = variable.transpose(*SAMPLE_DIMS, ...).values
-            is_set = (values == 1).reshape(*values.shape[:2], -1).any(axis=2)
-            found = is_set if found is None else found | is_set
+    for variable in _recorded(stats, names):
+        values = variable.transpose(*SAMPLE_DIMS, ...).values
+        is_set = (values == 1).reshape(*values.shape[:2], -1).any(axis=2)
+        found = is_set if found is None else found | is_set
     return found
 
 
 def adapting_draws(stats: xr.Dataset) -> int:
     """Count the leading draws that were made while any chain was being tuned."""
-    tuning = flag(stats, "tune", "tuning")
+    tuning = flag(stats, "tune", "tuning", "in_warmup")
     return 0 if tuning is None else int(np.logical_and.accumulate(tuning.any(axis=0)).sum())
 
 
-def log_density(stats: xr.Dataset) -> list[xr.Variable]:
+def log_density(stats: xr.Dataset) -> list[Variable]:
     """Return the log density, if recorded. The zeros of a compound step drop out as a constant."""
-    found = [stats.variables[name] for name in ("lp", "logp") if name in stats]
-    return [variable for variable in found if set(variable.dims) == set(SAMPLE_DIMS)][:1]
+    found = _recorded(stats, ("lp", "logp", "model_logp"))
+    return [variable for variable in found if variable.ndim == len(SAMPLE_DIMS)][:1]
+
+
+def _recorded(stats: xr.Dataset, names: tuple[str, ...]) -> list[Variable]:
+    return [
+        variable
+        for name, variable in stats.data_vars.variables.items()
+        # A ZarrTrace prefixes each statistic with its step method.
+        if str(name).rpartition("__")[2] in names and set(SAMPLE_DIMS) <= set(variable.dims)
+    ]

@@ -1,19 +1,22 @@
 """A Dataset as columns, read in slabs: from memory, from disk, or on a Dask scheduler."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
+from pymc_burnin.adapters import Variable
+from pymc_burnin.adapters.scratch import copy_unchunked, stored_chunk, with_progress
 from pymc_burnin.estimation.columns import BLOCK_VALUES, Array, Result, map_blocks
 
 SAMPLE_DIMS = ("chain", "draw")
 # Values read at once: 64 MB, or up to 512 MB where that avoids decoding a stored chunk twice.
 SLAB_VALUES = 2**23
 MAX_SLAB_VALUES = 2**26
+# Chunks that each pass would decode more often than this, as a ZarrTrace's, are copied out once.
+MAX_DECODINGS = 2
 # Slabs handed to Dask at once, which bounds the results that wait in memory.
 DASK_BATCH = 16
 # A pass over this many values takes seconds, and shows its progress.
@@ -22,14 +25,14 @@ PROGRESS_VALUES = 2**27
 
 @dataclass(frozen=True)
 class _Slab:
-    pieces: list[xr.Variable]
+    pieces: list[Variable]
     columns: slice
 
 
 class DatasetColumns:
     """The scalars of some variables, in order, each variable flattened as NumPy would."""
 
-    def __init__(self, variables: Sequence[xr.Variable]) -> None:
+    def __init__(self, variables: Sequence[Variable]) -> None:
         self.chains, self.draws = (variables[0].sizes[dim] for dim in SAMPLE_DIMS)
         self._slabs: list[_Slab] = []
         self._on_dask = any(variable.chunks is not None for variable in variables)
@@ -46,12 +49,9 @@ class DatasetColumns:
     def map(self, work: Callable[..., Result], *per_column: Array) -> Iterator[Result]:
         """Yield ``work(block, *parts)`` for each block of columns, in order."""
         step = DASK_BATCH if self._on_dask else 1
-        starts: Any = range(0, len(self._slabs), step)
+        starts: Iterable[int] = range(0, len(self._slabs), step)
         if self.size * self.chains * self.draws > PROGRESS_VALUES:
-            from rich.console import Console
-            from rich.progress import track
-
-            starts = track(starts, "Reading draws", console=Console(stderr=True), transient=True)
+            starts = with_progress(starts, "Reading draws")
         for start in starts:
             slabs = self._slabs[start : start + step]
             if self._on_dask:
@@ -62,8 +62,8 @@ class DatasetColumns:
 
 def _arguments(slab: _Slab, per_column: Sequence[Array]) -> tuple[list[Any], ...]:
     """Return a slab's arrays, where chain and draw are in each, and its share of `per_column`."""
-    # Indexing a copy keeps xarray from caching what is read from disk in the slab itself.
-    arrays = [piece.data if piece._in_memory else piece[...].data for piece in slab.pieces]
+    # Reading through a copy keeps xarray from caching what comes from disk in the slab itself.
+    arrays = [piece.copy(deep=False).data for piece in slab.pieces]
     axes = [piece.get_axis_num(SAMPLE_DIMS) for piece in slab.pieces]
     return arrays, axes, [array[slab.columns] for array in per_column]
 
@@ -86,19 +86,20 @@ def _on_scheduler(
         yield from results
 
 
-def _split(variable: xr.Variable) -> Iterator[xr.Variable]:
+def _split(variable: Variable) -> Iterator[Variable]:
     """Cut a variable along its leading dimensions into slabs of consecutive columns."""
     dim = next((dim for dim in variable.dims if dim not in SAMPLE_DIMS), None)
     if dim is None or variable.size <= SLAB_VALUES:
         yield variable
         return
-    row = variable.size // variable.sizes[dim]
-    if row > SLAB_VALUES:
+    row, stored = variable.size // variable.sizes[dim], stored_chunk(variable, dim)
+    if stored > 1 and stored * row > MAX_DECODINGS * MAX_SLAB_VALUES and variable.chunks is None:
+        yield from _split(copy_unchunked(variable, SLAB_VALUES))
+    elif row > (SLAB_VALUES if stored == 1 else MAX_SLAB_VALUES):
         for index in range(variable.sizes[dim]):
             yield from _split(variable.isel({dim: index}))
-        return
-    on_disk = variable.encoding.get("preferred_chunks", {}).get(dim, 1)
-    stored = max(variable.chunksizes.get(dim, [on_disk]))
-    step = min(math.ceil(SLAB_VALUES // row / stored) * stored, MAX_SLAB_VALUES // row)
-    for start in range(0, variable.sizes[dim], step):
-        yield variable.isel({dim: slice(start, start + step)})
+    else:
+        whole_chunks = max(SLAB_VALUES // (row * stored), 1) * stored
+        step = math.ceil(whole_chunks / math.ceil(whole_chunks * row / MAX_SLAB_VALUES))
+        for start in range(0, variable.sizes[dim], step):
+            yield variable.isel({dim: slice(start, start + step)})

@@ -3,7 +3,8 @@
 from typing import Any, TypedDict, Unpack
 
 from pymc_burnin.adapters.known import KnownConstants, read_settings
-from pymc_burnin.adapters.trace import Coords, VarNames, read_trace
+from pymc_burnin.adapters.selection import read_trace
+from pymc_burnin.adapters.trace import Coords, VarNames
 from pymc_burnin.estimation.assess import assess
 from pymc_burnin.estimation.constants import Recipe
 from pymc_burnin.report.diagnosis import Diagnosis
@@ -81,20 +82,16 @@ def examine(data: Any, var_names: VarNames = None, **options: Unpack[Options]) -
     """Diagnose draws without a warning. A `Diagnosis` is returned as it is."""
     if unknown := sorted(options.keys() - Options.__optional_keys__):
         raise TypeError(f"Unexpected arguments {unknown}; see help(pymc_burnin.diagnose).")
-    get = options.get
+    defaults = diagnose.__kwdefaults__ or {}
+    given: dict[str, Any] = {**defaults, **options}
     if isinstance(data, Diagnosis):
-        defaults = diagnose.__kwdefaults__ or {}
-        if var_names is not None or any(get(name) != defaults[name] for name in options):
+        if var_names is not None or given != defaults:
             raise ValueError(
                 "A Diagnosis is already computed; pass selections and options to diagnose."
             )
         return data
-    trace = read_trace(
-        data, var_names, get("filter_vars"), get("coords"), get("group", "posterior")
-    )
-    settings = read_settings(
-        trace, get("n0"), get("recipe", "observed"), get("p", 4), get("constants")
-    )
+    trace = read_trace(data, var_names, given["filter_vars"], given["coords"], given["group"])
+    settings = read_settings(trace, given["n0"], given["recipe"], given["p"], given["constants"])
     return Diagnosis(trace, assess(trace.columns(), settings, trace.record))
 
 

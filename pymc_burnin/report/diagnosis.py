@@ -144,6 +144,10 @@ class Diagnosis:
         return columns, allowed[columns]
 
     def _lines(self) -> list[str]:
+        return [*self.headline(), *(sentences(self.problems) or [self._next()]), *self.notes]
+
+    def headline(self) -> list[str]:
+        """Return the lines that say what to discard, how fast the chains mix, and the error."""
         size = f"{self.draws:,} draws" + (f" in each of {self.chains} chains" * (self.chains > 1))
         if self.n0 is None:
             lines = [f"No burn-in and no error bound from {size}."]
@@ -157,12 +161,7 @@ class Diagnosis:
                 f"Spectral gap {self.gap:.2g}: the chains relax in {_count(self.relaxation_time)} "
                 f"draws (at most {_count(upper)}), most slowly in '{self.slowest.index[0]}'."
             )
-        return [
-            *lines,
-            *self._largest_error(),
-            *(sentences(self.problems) or [self._next()]),
-            *self.notes,
-        ]
+        return lines + self._largest_error()
 
     def _largest_error(self) -> list[str]:
         rmse, sd = (a[: self.trace.size] for a in (self.assessment.rmse, self.assessment.errors.sd))

@@ -14,9 +14,10 @@ from pymc_burnin.report.diagnosis import Diagnosis
 from pymc_burnin.report.estimates import check_probability, quantile_of, sd_of
 from pymc_burnin.report.problems import Problem, warn
 
+DISPLAYED = "{:.4g}".format
 _DISPLAY = (
     "display.float_format",
-    "{:.4g}".format,
+    DISPLAYED,
     "display.html.use_mathjax",
     False,
     "display.max_columns",

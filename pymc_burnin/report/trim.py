@@ -1,13 +1,9 @@
 """Making the cut."""
 
-from os import PathLike
 from typing import Any, Unpack
 
-import numpy as np
-
 from pymc_burnin.adapters.cut import cut_draws
-from pymc_burnin.adapters.files import open_trace
-from pymc_burnin.adapters.groups import read_groups
+from pymc_burnin.adapters.groups import opened, read_groups, with_sample_dims
 from pymc_burnin.adapters.known import check_n0
 from pymc_burnin.adapters.trace import VarNames
 from pymc_burnin.report.diagnose import Options, burn_in_of, examine
@@ -15,7 +11,7 @@ from pymc_burnin.report.diagnosis import Diagnosis
 
 
 def trim(data: Any, var_names: VarNames = None, **options: Unpack[Options]) -> Any:
-    """Return the trace without its burn-in, as the same type; a path gives a DataTree.
+    """Return the trace without its burn-in, as the same type; a store gives a DataTree.
 
     Every group that follows the posterior's draws is cut, with all its variables. Prior, warm-up
     and data groups stay whole. The attribute ``burnin_n0`` counts the draws cut so far.
@@ -34,16 +30,17 @@ def trim(data: Any, var_names: VarNames = None, **options: Unpack[Options]) -> A
     """
     if isinstance(data, Diagnosis):
         raise TypeError("trim needs the draws themselves: pb.trim(draws, n0=diagnosis.n0).")
-    if isinstance(data, str | PathLike):
-        data = open_trace(data)
-    group, selected = options.get("group", "posterior"), options.get("coords") or {}
+    data, group = opened(data), options.get("group", "posterior")
     if options.keys() <= {"n0", "group"} and options.get("n0") is not None:
-        length = np.unique(read_groups(data, group).draws["draw"]).size
-        return cut_draws(data, check_n0(options["n0"], length), group)
+        return cut_draws(data, check_n0(options["n0"], len(_draw_labels(data, group))), group)
     found = examine(data, var_names, **options)
     n0 = burn_in_of(found)
-    if "draw" in selected:
+    if "draw" in (options.get("coords") or {}):
         # n0 counts the selected draws; the cut falls just before the first one that is kept.
         first = found.trace.dataset["draw"].values[n0]
-        n0 = int((read_groups(data, group).draws["draw"].values == first).argmax())
+        n0 = int((_draw_labels(data, group) == first).argmax())
     return cut_draws(data, n0, group)
+
+
+def _draw_labels(data: Any, group: str) -> Any:
+    return with_sample_dims(read_groups(data, group).draws)["draw"].values

@@ -1,0 +1,58 @@
+"""A temporary copy of a variable whose stored chunks cut across all of its columns."""
+
+import itertools
+import math
+import tempfile
+from collections.abc import Hashable, Iterable
+from typing import TypeVar
+
+import numpy as np
+import xarray as xr
+
+from pymc_burnin.adapters import Variable
+
+Item = TypeVar("Item")
+
+
+def stored_chunk(variable: Variable, dim: Hashable) -> int:
+    """Return the length of a variable's chunks along `dim`, in Dask or on disk; 1 if unchunked."""
+    on_disk = variable.encoding.get("preferred_chunks", {}).get(dim, 1)
+    return int(min(max(variable.chunksizes.get(dim, [on_disk])), variable.sizes[dim]))
+
+
+def with_progress(items: Iterable[Item], description: str) -> Iterable[Item]:
+    """Show a passing progress bar, in a terminal or a notebook."""
+    from rich.console import Console
+    from rich.progress import track
+
+    console = Console(stderr=True)
+    unseen = not (console.is_terminal or console.is_jupyter)
+    return track(items, description, console=console, transient=True, disable=unseen)
+
+
+def copy_unchunked(variable: Variable, values_at_once: int) -> Variable:
+    """Read each chunk once, into a file that is cheap to read by column and vanishes after use."""
+    import h5netcdf  # type: ignore[import-untyped]
+
+    file, dims = tempfile.TemporaryFile(), [str(dim) for dim in variable.dims]  # noqa: SIM115
+    # netCDF has neither booleans nor half precision.
+    dtype = np.promote_types(variable.dtype, np.float32)
+    with h5netcdf.File(file, "w") as target:
+        target.dimensions = dict(zip(dims, variable.shape, strict=True))
+        stored = target.create_variable("values", dims, dtype)
+        for region in with_progress(_regions(variable, values_at_once), "Copying draws"):
+            stored[region] = variable[region].values
+    return xr.open_dataset(file, engine="h5netcdf", cache=False).variables["values"]
+
+
+def _regions(variable: Variable, values_at_once: int) -> list[tuple[slice, ...]]:
+    """Tile a variable with whole chunks, grown along the last axes first."""
+    steps = [stored_chunk(variable, dim) for dim in variable.dims]
+    for axis in reversed(range(variable.ndim)):
+        grown = steps[axis] * max(values_at_once // math.prod(steps), 1)
+        steps[axis] = min(grown, variable.shape[axis])
+    cuts = (
+        [slice(start, min(start + step, size)) for start in range(0, size, step)]
+        for size, step in zip(variable.shape, steps, strict=True)
+    )
+    return list(itertools.product(*cuts))

@@ -1,0 +1,66 @@
+"""Options that several commands share."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+
+
+def _names(context: click.Context, _: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
+    if context.params["filter_vars"] == "regex":  # in which a comma has its own meaning
+        return list(given) or None
+    return [name for names in given for name in names.split(",")] or None
+
+
+def _target(
+    _context: click.Context, _: click.Parameter, given: tuple[str, ...]
+) -> float | dict[str, float] | None:
+    errors = {}
+    for text in given:
+        name, _equals, number = text.rpartition("=")
+        try:
+            errors[name] = float(number)
+        except ValueError:
+            errors[name] = math.nan
+        if not 0 < errors[name] < math.inf:
+            raise click.BadParameter(f"{number!r} is not a positive number.")
+    if "" in errors and len(given) > 1:
+        raise click.BadParameter("give one number, or NAME=ERROR for each variable.")
+    return errors.get("", errors or None)
+
+
+target_option = click.option(
+    "--target",
+    multiple=True,
+    callback=_target,
+    metavar="SDS | NAME=ERROR",
+    help="The largest bound to accept: in posterior sds, or in a variable's units (repeatable).",
+)
+force_option = click.option("--force", is_flag=True, help="Replace the output if it exists.")
+_SELECTION = [
+    click.option(
+        "--var-names",
+        multiple=True,
+        callback=_names,
+        metavar="NAMES",
+        help="Variables to analyse, separated by commas or repeated; ~NAME leaves one out.",
+    ),
+    click.option(
+        "--filter-vars",
+        type=click.Choice(["like", "regex"]),
+        is_eager=True,
+        help="Match --var-names as substrings or as regular expressions.",
+    ),
+    click.option("--group", default="posterior", show_default=True, help="The group to analyse."),
+    click.option("--n0", type=int, help="Impose this burn-in."),
+]
+
+
+def selection_options(command: Command) -> Command:
+    """Add the options that go to `diagnose` under their own names."""
+    for option in reversed(_SELECTION):
+        command = option(command)
+    return command

@@ -1,0 +1,110 @@
+"""A trace larger than the memory allowed: 8 GB of noise that hides one slow variable.
+
+    python -m tests.benchmarks.large [--scalars 250000] [--folder DIR] [LAYOUT ...]
+
+Each layout is written to a temporary folder, analysed in a fresh process and deleted. The file is
+still in the system's cache when it is read. Exits with 1 if a goal is missed. For Linux.
+"""
+
+import argparse
+import multiprocessing
+import resource
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import h5netcdf
+import numpy as np
+import zarr
+from scipy.signal import lfilter
+
+import pymc_burnin as pb
+
+CHAINS, DRAWS, SLOW_RATE = 4, 1000, 0.9
+DIMS = ("chain", "draw", "unit")
+MOST_GB = 1.5
+# As DataTree.to_netcdf, ArviZ 0.23's to_netcdf, DataTree.to_zarr and PyMC's ZarrTrace store draws.
+LAYOUTS = ("netcdf", "netcdf-zlib", "zarr", "zarr-by-draw")
+
+
+def hidden_at(scalars):
+    return scalars * 5 // 7
+
+
+def fill(array):
+    rng, scalars = np.random.default_rng(1), array.shape[2]
+    run = array.chunks[1] if array.chunks and array.chunks[1] > 1 else 50
+    steps = rng.standard_normal((CHAINS, 2 * DRAWS)) * np.sqrt(1 - SLOW_RATE**2)
+    slow = lfilter([1], [1, -SLOW_RATE], steps)[:, DRAWS:]
+    for chain in range(CHAINS):
+        for start in range(0, DRAWS, run):
+            rows = slice(start, min(start + run, DRAWS))
+            values = rng.standard_normal((rows.stop - start, scalars))
+            values[:, hidden_at(scalars)] = slow[chain, rows]
+            array[chain, rows] = values
+
+
+def write(path, layout, scalars):
+    shape = (CHAINS, DRAWS, scalars)
+    if layout.startswith("zarr"):
+        chunks = "auto" if layout == "zarr" else (1, 1, scalars)
+        group = zarr.create_group(path).create_group("posterior")
+        array = group.create_array(
+            "x", shape=shape, dtype="f8", chunks=chunks, dimension_names=DIMS
+        )
+        fill(array)
+        return array.chunks
+    with h5netcdf.File(path, "w") as file:
+        group = file.create_group("posterior")
+        group.dimensions = dict(zip(DIMS, shape, strict=True))
+        packing = {"compression": "gzip"} if layout == "netcdf-zlib" else {}
+        array = group.create_variable("x", DIMS, "f8", **packing)
+        fill(array)
+        return array.chunks
+
+
+def analyse(path):
+    wall, cpu = time.perf_counter(), time.process_time()
+    found = pb.diagnose(path)
+    table = pb.summary(found)
+    return {
+        "seconds": round(time.perf_counter() - wall),
+        "cpu seconds": round(time.process_time() - cpu),
+        "peak GB": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9, 2),
+        "n0": found.n0,
+        "status": found.status,
+        "bounded": int(np.isfinite(table["rmse_bound"]).sum()),
+        "beta": round(found.beta, 3),
+        "slowest": next(iter(found.slowest.index), None),
+    }
+
+
+def in_fresh_process(function, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("layouts", nargs="*", default=LAYOUTS, help=", ".join(LAYOUTS))
+    parser.add_argument("--scalars", type=int, default=250_000)
+    parser.add_argument("--folder", help="where the temporary folder goes")
+    options = parser.parse_args()
+    if unknown := set(options.layouts) - set(LAYOUTS):
+        parser.error(f"unknown layouts {sorted(unknown)}")
+    wanted = {"n0": 0, "status": "ok", "slowest": f"x[{hidden_at(options.scalars)}]"}
+    missed = False
+    for layout in options.layouts:
+        with tempfile.TemporaryDirectory(dir=options.folder) as folder:
+            path = Path(folder, "trace")
+            chunks = in_fresh_process(write, path, layout, options.scalars)
+            result = in_fresh_process(analyse, path)
+        print(f"{layout}, {options.scalars:,} scalars, chunks {chunks}: {result}", flush=True)
+        missed |= result["peak GB"] > MOST_GB or not wanted.items() <= result.items()
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

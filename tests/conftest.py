@@ -1,0 +1,16 @@
+"""No window opens, and no test competes with another for cores."""
+
+import os
+
+import pytest
+from threadpoolctl import threadpool_limits
+
+# Child processes, and libraries that are not loaded yet, read these.
+os.environ.update(MPLBACKEND="Agg", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_blas_thread():
+    # A pytest plugin may have loaded NumPy before this file.
+    with threadpool_limits(1):
+        yield
