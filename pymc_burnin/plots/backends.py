@@ -2,7 +2,7 @@
 
 import html
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -10,8 +10,6 @@ import numpy as np
 
 # Draws an empty sample of a visual on a target, and returns its artist.
 Keys = Mapping[str, Callable[..., Any]]
-
-LEGEND_WIDTH = 210
 
 
 class Backend:
@@ -34,7 +32,8 @@ class Backend:
     def axis(self, target: Any, axis: str, limits: tuple[float, float], log: bool) -> None:
         getattr(self.draw, f"{axis}lim")(limits, target)
 
-    def legend(self, collection: Any, keys: Keys) -> Any:
+    def legend(self, collection: Any, keys: Keys, targets: Sequence[Any], corner: Any) -> Any:
+        """Add one legend for all `targets`, of which `corner` is the top right one."""
         return list(keys)
 
     def caption(self, collection: Any, paragraphs: list[str]) -> Any:
@@ -63,10 +62,10 @@ class Matplotlib(Backend):
             target.tick_params(axis, which="minor", labelbottom=False, labelleft=False)
         super().axis(target, axis, limits, log)
 
-    def legend(self, collection: Any, keys: Keys) -> Any:
+    def legend(self, collection: Any, keys: Keys, targets: Sequence[Any], corner: Any) -> Any:
         figure = collection.viz["figure"].item()
-        samples = [key(figure.axes[0]) for key in keys.values()]
-        rows = -(-len(keys) * 16 // self._letters(figure, 0.75))
+        samples = [key(corner) for key in keys.values()]
+        rows = -(-sum(len(label) + 9 for label in keys) // self._letters(figure, 0.56))
         legend = figure.legend(
             samples,
             [self.plain(label) for label in keys],
@@ -80,7 +79,7 @@ class Matplotlib(Backend):
 
     def caption(self, collection: Any, paragraphs: list[str]) -> Any:
         figure = collection.viz["figure"].item()
-        figure.set_layout_engine("constrained")
+        figure.set_layout_engine("constrained", h_pad=0.07, w_pad=0.07)
         lines = _wrapped(paragraphs, self._letters(figure, 0.56))
         title = figure.suptitle(self.plain("\n".join(lines)), x=0.01, ha="left", weight="normal")
         title.set_fontsize(figure.axes[0].xaxis.label.get_fontsize())
@@ -113,19 +112,21 @@ class Bokeh(Backend):
         # Changing the range in place keeps any link between panels.
         getattr(target, f"{axis}_range").update(start=limits[0], end=limits[1])
 
-    def legend(self, collection: Any, keys: Keys) -> Any:
-        from bokeh.models import Legend
+    def legend(self, collection: Any, keys: Keys, targets: Sequence[Any], corner: Any) -> Any:
+        from bokeh.models import Legend  # type: ignore[attr-defined]
 
-        host = collection.iget_target(0, -1)
-        legend = Legend(items=[(label, [key(host)]) for label, key in keys.items()])
+        legend = Legend(items=[(label, [key(corner)]) for label, key in keys.items()])
         legend.update(location="top_left", border_line_color=None, label_text_font_size="12px")
-        host.add_layout(legend, "right")
-        host.frame_width = host.width - 70
+        legend.ncols = -(-len(keys) * 24 // max(corner.height - 70, 24))
+        corner.add_layout(legend, "right")
+        # Otherwise the legend and long labels take their room from the panels.
+        for target in targets:
+            target.frame_width = target.width - 70
         return legend
 
     def caption(self, collection: Any, paragraphs: list[str]) -> Any:
         from bokeh.layouts import column
-        from bokeh.models import Div
+        from bokeh.models import Div  # type: ignore[attr-defined]
 
         text = "<br>".join(map(html.escape, paragraphs))
         title = Div(text=text, disable_math=True, styles={"max-width": "800px"})
@@ -141,7 +142,7 @@ class Plotly(Backend):
         return html.escape(text, quote=False).replace("$", "&#36;").replace("\n", "<br>")
 
     def figure(self, width: float, height: float, rows: int, columns: int) -> dict[str, Any]:
-        width, height = width + 60 * columns + LEGEND_WIDTH, height + 25 * rows + 90
+        width, height = width + 200, height + 25 * rows + 90
         gaps = {"plot_hspace": 85 / width, "vertical_spacing": 75 / height}
         return super().figure(width, height, rows, columns) | gaps
 
@@ -151,20 +152,20 @@ class Plotly(Backend):
             update(type="log", exponentformat="power", dtick=int(np.ptp(np.log10(limits)) // 8) + 1)
         update(range=np.log10(limits).tolist() if log else limits, zeroline=False)
 
-    def legend(self, collection: Any, keys: Keys) -> Any:
-        figure, host = collection.viz["figure"].item(), collection.iget_target(0, 0)
+    def legend(self, collection: Any, keys: Keys, targets: Sequence[Any], corner: Any) -> Any:
+        figure = collection.viz["figure"].item()
         for label, key in keys.items():
-            key(host, name=self.plain(label), showlegend=True)
+            key(corner, name=self.plain(label), showlegend=True)
         figure.update_layout(legend={"traceorder": "normal", "itemclick": False})
         return figure.layout.legend
 
     def caption(self, collection: Any, paragraphs: list[str]) -> Any:
         figure = collection.viz["figure"].item()
         lines = _wrapped(paragraphs, int((figure.layout.width or 800) / 7.8))
-        place = {"x": 0.01, "y": 1, "yanchor": "top", "pad": {"t": 20}, "font": {"size": 13}}
+        place = {"x": 0.01, "y": 1, "yanchor": "top", "pad": {"t": 32}, "font": {"size": 13}}
         figure.update_layout(
             title={"text": self.plain("\n".join(lines)), **place},
-            margin={"t": 45 + 17 * len(lines), "b": 55},
+            margin={"t": 55 + 17 * len(lines), "b": 55},
             height=(figure.layout.height or 450) + 17 * len(lines),
         )
         return figure.layout.title

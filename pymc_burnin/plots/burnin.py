@@ -17,6 +17,7 @@ from pymc_burnin.report.diagnose import diagnosed
 from pymc_burnin.report.diagnosis import Diagnosis
 
 VISUALS = ("trace", "discarded", "n0", "mean", "band", "uncut_mean", "chain_mean")
+SIDES = ("trace", "mean")
 
 
 def plot_burnin(
@@ -55,14 +56,15 @@ def plot_burnin(
     run, columns = found.assessment, selected(found, data, var_names, options)
     chosen = canvas.choose(found, columns, 8, run.own_n0, run.errors.time, panels=2)
     labels = [found.trace.label(column) for column in chosen]
-    size = (460, 250 if len(chosen) == 1 else 185)
-    for place, panels in canvas.panels(found, labels, size, ("trace", "mean")).items():
+    size = (460, 260 if len(chosen) == 1 else 195)
+    for place, panels in canvas.panels(found, labels, size, SIDES).items():
         column = chosen[place]
         lines = means(found, column)
-        if SIDE in panels[0].sel:
-            _side_by_side(panels[0], panels[-1], found, column, lines, place == len(chosen) - 1)
+        sides = {panel.sel.get(SIDE): panel for panel in panels}
+        if tuple(sides) == SIDES:
+            _side_by_side(panels[0], panels[1], found, column, lines, place == len(chosen) - 1)
         else:
-            _over_trace(panels[0], found, lines)
+            _over_trace(sides.get("trace", panels[0]), found, lines)
     if (shown := len(chains_shown(found))) < found.chains and "trace" in canvas.artists:
         canvas.remarks.append(f"{shown} of the chains are drawn.")
     return canvas.finish(found)
@@ -82,11 +84,7 @@ def _side_by_side(
         panel.axis("y", limits)
     _pooled_mean(right, lines, lambda draw: draw)
     if lines.uncut:
-        right.draw(
-            "uncut_mean", "line", *lines.uncut, label="without the cut", color="C1", width=1.5
-        )
-        if not lines.mean_range[0] < lines.uncut[1][-1] < lines.mean_range[1]:
-            right.note(f"without the cut: {number(lines.uncut[1][-1], lines.mean_range)}")
+        _uncut_mean(right, *lines.uncut, lines.mean_range)
     if found.n0:
         left.mark_cut(0, found.n0)
         right.mark_cut(0, found.n0)
@@ -117,6 +115,14 @@ def _pooled_mean(panel: Panel, lines: Means, x: Callable[[Array], Array]) -> Non
         draw, low, high = lines.band
         label = f"± {BAND_BOUNDS} error bounds"
         panel.draw("band", "fill_between_y", x(draw), low, high, label=label, color="C0", alpha=0.3)
+
+
+def _uncut_mean(panel: Panel, draw: Array, mean: Array, limits: tuple[float, float]) -> None:
+    inside = (limits[0] < mean) & (mean < limits[1])
+    label = "without the cut" if inside.any() else None
+    panel.draw("uncut_mean", "line", draw, mean, label=label, color="C1", width=1.5)
+    if not inside[-1] and np.isfinite(mean[-1]):
+        panel.note(f"mean without the cut: {number(mean[-1], limits)}")
 
 
 def _name_off_scale(panel: Panel, lines: Means) -> None:

@@ -35,6 +35,7 @@ class Canvas:
             raise ValueError(f"backend must be {allowed}, got {name!r}.")
         self.backend = BACKENDS[name]()
         self.remarks: list[str] = []
+        self._panels: list[Panel] = []
         self.keys: dict[str, Callable[..., Any]] = {}
         self.artists: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
 
@@ -51,16 +52,16 @@ class Canvas:
             self.remarks.append(f"Showing the worst {count} of {len(columns):,} variables.")
         return worst(found, columns, count, *badness).tolist()  # type: ignore[no-any-return]
 
-    def name(self, trace: Trace, column: int) -> str:
+    def name(self, trace: Trace, column: int) -> Any:
+        """Return a scalar's name as the backend must be given it."""
         variable, isel = trace.locate(column)
         sel = {dim: trace.dataset[dim].values[index] for dim, index in isel.items()}
         labeller = self.options.get("labeller") or BaseLabeller()
         text, half = str(labeller.make_label_flat(str(variable), sel, isel)), MAX_NAME // 2
-        return text if len(text) <= MAX_NAME else f"{text[: half - 1]}…{text[-half:]}"
-
-    def text(self, text: str) -> Any:
-        """Keep names as they are written, unless a labeller chose their markup."""
-        return text if self.options.get("labeller") else self.backend.plain(text)
+        if "$" in text and "$" not in trace.label(column):
+            return text  # the labeller's own mathematics
+        short = text if len(text) <= MAX_NAME else f"{text[: half - 1]}…{text[-half:]}"
+        return self.backend.plain(short)
 
     def panels(
         self,
@@ -83,6 +84,7 @@ class Canvas:
                 panels[places[key]].append(Panel(self, key, name, sel))
         if not panels:
             raise ValueError(f"plot_collection has no panel for any of {keys[:5]}.")
+        self._panels = [panel for group in panels.values() for panel in group]
         return panels
 
     def finish(self, found: Diagnosis) -> PlotCollection:
@@ -90,13 +92,16 @@ class Canvas:
         collection: Any = self.collection
         visuals, problems = self.options.get("visuals") or {}, found.problems
         if visuals.get("caption") is not False:
-            verdict = " ".join([str(found).splitlines()[0], *self.remarks])
+            verdict = " ".join([found.headline()[0], *self.remarks])
             more = f" And {len(problems) - 1:,} more: print the diagnosis." * (len(problems) > 1)
             reasons = [f"{problem}{more}" for problem in problems[:1]]
             title = self.backend.caption(collection, [verdict, *reasons, *found.notes])
             collection.viz["caption"] = boxed(title)
         if visuals.get("legend") is not False and self.keys:
-            collection.viz["legend/visuals"] = boxed(self.backend.legend(collection, self.keys))
+            corner = min(self._panels, key=Panel.from_top_right).target
+            targets = [panel.target for panel in self._panels]
+            legend = self.backend.legend(collection, self.keys, targets, corner)
+            collection.viz["legend/visuals"] = boxed(legend)
         for visual, by_key in self.artists.items():
             # The visuals of another plot, such as its titles, stay where they are.
             if visual not in collection.viz.children:
@@ -148,14 +153,14 @@ def _key_of(trace: Trace, name: Hashable, sel: dict[Hashable, Any]) -> str:
     """Return the key of the scalar in a panel of ours, or of arviz-plots."""
     own = trace.layout[name][1] if name in trace.layout else {}
     if not own:
-        return str(name)
+        return _keys([str(name)])[0]
     if missing := [dim for dim in own if dim not in sel]:
         raise ValueError(f"plot_collection must have a panel for each {missing} of {name!r}.")
     ordered = {dim: sel[dim] for dim in own}
     return _keys([BaseLabeller().make_label_flat(str(name), ordered, dict.fromkeys(own, 0))])[0]
 
 
-def _stored(key: str, artists: list[Any]) -> xr.Variable:
+def _stored(key: str, artists: list[Any]) -> Any:
     if len(artists) == 1:
-        return xr.Variable((), boxed(artists[0]))
-    return xr.Variable(f"{key}_artist", np.stack([boxed(artist) for artist in artists]))
+        return (), boxed(artists[0])
+    return f"{key}_artist", np.stack([boxed(artist) for artist in artists])

@@ -82,13 +82,13 @@ def _observed(panel: Panel, found: Diagnosis, lines: Distances) -> None:
 
 def _recipe(panel: Panel, found: Diagnosis, lines: Distances) -> None:
     if lines.envelope:
-        style = {"color": "B1", "width": 1.3, "linestyle": "C2"}
-        panel.draw("envelope", "line", *lines.envelope, label="envelope K·βᵏ", **style)
+        x, y = lines.envelope
+        panel.draw("envelope", "line", x, y, label="envelope K·β^k", color="B1", linestyle="C2")
     if lines.recipe:
         x, y = lines.recipe
-        panel.draw("recipe", "line", x, y, label="recipe, from m", color="C1", width=2.5)
+        panel.draw("recipe", "line", x, y, label="recipe from m", color="C1", width=2.5)
         panel.draw("entry", "scatter", x[:1], y[:1], color="C1")
-        panel.note(f"gap {found.gap:.2g}, m = {x[0]:,.0f}, n₀ = {found.n0:,}")
+        panel.note(f"m = {x[0]:,.0f}, n₀ = {found.n0:,}")
     elif found.n0 == 0:
         panel.note("the start cannot be told from stationarity")
     if found.n0:

@@ -52,7 +52,7 @@ def plot_error_bound(
     badness = (*errors.relative_errors(found, allowed), found.assessment.errors.time)
     chosen = canvas.choose(found, columns, 9, *badness)
     labels = [found.trace.label(column) for column in chosen]
-    size = (360, 330 if len(chosen) == 1 else 270)
+    size = (350, 330 if len(chosen) == 1 else 270)
     for place, (panel, *_) in canvas.panels(found, labels, size).items():
         column = chosen[place]
         if kind == "draws":
@@ -77,14 +77,16 @@ def _axes(panel: Panel, path: errors.ErrorPath, allowed: float, kind: str) -> No
         panel.axis("x", (x[0] - margin, x[-1] + margin), "Draws discarded from each chain")
     heights = np.r_[path.bound.total if path.bound else [], path.mcse, path.now[1], allowed]
     heights = heights[np.isfinite(heights) & (heights > 0)]
-    # The margins make a decade, so the axis always has a label, and room for the burn-in part.
-    limits = (heights.min() / 5, heights.max() * 2) if heights.size else (0.1, 10)
+    # The margins leave room for the burn-in part below and for a note above.
+    limits = (heights.min() / 5, heights.max() * 2.5) if heights.size else (0.1, 10)
     panel.axis("y", limits, "Error of the mean", log=True)
 
 
 def _curves(panel: Panel, path: errors.ErrorPath, now: str) -> None:
     if bound := path.bound:
-        panel.draw("bound", "line", bound.x, bound.total, label="bound", color="C0", width=2.5)
+        panel.draw(
+            "bound", "line", bound.x, bound.total, label="bound", color="C0", width=4, alpha=0.6
+        )
         for visual, part, label, color, dashes in (
             ("stationary", bound.stationary, "stationary part", "B1", "C2"),
             ("burn_in", bound.burn_in, "burn-in part", "C1", "C1"),

@@ -38,9 +38,10 @@ def check(options: PlotOptions, visuals: Collection[str]) -> None:
     known = {*PlotOptions.__optional_keys__, "color", *options.get("aes", ())}
     if unknown := sorted(options.keys() - known):
         raise TypeError(f"Unexpected arguments {unknown}; see help(pymc_burnin.plot_burnin).")
-    count = options.get("max_vars", 1)
-    if isinstance(count, bool) or not isinstance(count, numbers.Integral) or count < 1:
-        raise ValueError(f"max_vars must be a whole number from 1, got {count!r}.")
+    for name in ("max_vars", "col_wrap"):
+        count = options.get(name, 1)
+        if isinstance(count, bool) or not isinstance(count, numbers.Integral) or count < 1:
+            raise ValueError(f"{name} must be a whole number from 1, got {count!r}.")
     for given in (options.get("visuals") or {}, options.get("aes_by_visuals") or {}):
         if not isinstance(given, Mapping):
             raise TypeError(f"visuals and aes_by_visuals must be dicts by name, got {given!r}.")

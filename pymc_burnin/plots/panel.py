@@ -9,7 +9,10 @@ import numpy as np
 if TYPE_CHECKING:
     from pymc_burnin.plots.canvas import Canvas
 
-Range = tuple[float, float]
+Range = tuple[Any, Any]
+
+# Over a smaller ratio than this, the backends' own log ticks are too few or uneven.
+FEW_DECADES = 300
 
 # How the legend shows each kind of visual: by which function, with how many arrays.
 _SAMPLES = {
@@ -63,11 +66,23 @@ class Panel:
     def axis(self, axis: str, limits: Range, label: str | None = None, log: bool = False) -> None:
         self._axes[axis] = (float(limits[0]), float(limits[1])), log
         self.backend.axis(self.target, axis, *self._axes[axis])
+        if log and limits[1] / limits[0] < FEW_DECADES:
+            places = round_numbers(*limits)
+            self.ticks(axis, places, [f"{place:,g}" for place in places])
         if label:
             self.draw(f"{axis}label", f"{axis}label", label)
 
-    def title(self, text: str) -> None:
-        self.draw("title", "title", self.canvas.text(text))
+    def ticks(self, axis: str, places: list[Any], labels: list[Any]) -> None:
+        getattr(self.backend.draw, f"{axis}ticks")(places, labels, self.target)
+
+    def title(self, text: Any) -> None:
+        self.draw("title", "title", text)
+
+    def from_top_right(self) -> tuple[int, int]:
+        row, column = (
+            self.collection.get_viz(f"{way}_index", self.name, self.sel) for way in ("row", "col")
+        )
+        return row, -column
 
     def note(self, text: str, x: float = 0.98, y: float = 0.96) -> None:
         """Write our own words in a corner, given as shares of the axes, once those are set."""
@@ -91,3 +106,13 @@ class Panel:
     def _along(self, axis: str, share: float) -> float:
         (low, high), log = self._axes[axis]
         return float(low * (high / low) ** share if log else low + share * (high - low))
+
+
+def round_numbers(low: float, high: float) -> list[float]:
+    """Return a handful of ticks for a log axis."""
+    steps = (
+        (1, 2, 5) if high / low < FEW_DECADES / 3 else (1, 3) if high / low < FEW_DECADES else (1,)
+    )
+    powers = range(int(np.floor(np.log10(low))), int(np.ceil(np.log10(high))) + 1)
+    ticks = (float(f"{step}e{power}") for power in powers for step in steps)
+    return [tick for tick in ticks if low <= tick <= high]

@@ -9,7 +9,7 @@ from pymc_burnin.adapters.trace import VarNames
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.plots.canvas import Canvas
 from pymc_burnin.plots.options import PlotOptions, analysed, selected
-from pymc_burnin.plots.panel import Panel
+from pymc_burnin.plots.panel import Panel, round_numbers
 from pymc_burnin.report.curves.rates import rates
 from pymc_burnin.report.diagnose import diagnosed
 from pymc_burnin.report.diagnosis import Diagnosis
@@ -41,8 +41,8 @@ def plot_spectrum(
     found = diagnosed(data, *analysed(data, var_names, options))
     seen, columns = rates(found), selected(found, data, var_names, options)
     chosen = canvas.choose(found, columns, 15, seen.prominence(), panels=0)
-    chosen.sort(key=lambda column: -np.nan_to_num(seen.own[0, column]))
-    size = (450, 120 + 22 * max(len(chosen), 4))
+    chosen.sort(key=lambda column: (-np.nan_to_num(seen.own[0, column]), -seen.share[column]))
+    size = (470, 120 + 22 * max(len(chosen), 4))
     left, right = canvas.panels(found, ["spectrum"], size, ("rate", "share"))[0]
     _rates(left, found, np.column_stack([seen.slowest, seen.own[:, chosen]]))
     _shares(right, seen.share[chosen])
@@ -50,7 +50,7 @@ def plot_spectrum(
     names = ["slowest mode", *(canvas.name(found.trace, column) for column in chosen)]
     for panel, labels in ((left, names), (right, [""] * len(names))):
         panel.axis("y", (rows[-1] - 0.7, 0.7))
-        panel.backend.draw.yticks(rows.tolist(), [canvas.text(t) for t in labels], panel.target)
+        panel.ticks("y", rows.tolist(), labels)
     if found.assessment.measured is None:
         left.note("no rate could be measured", y=0.04)
     return canvas.finish(found)
@@ -60,10 +60,12 @@ def _rates(panel: Panel, found: Diagnosis, times: Array) -> None:
     """Draw `times` as (estimate, lower, upper) by row, the slowest mode first."""
     end = max(10, 2 * times[np.isfinite(times)].max(initial=1))
     panel.axis("x", (0.9, end), "Relaxation time in draws, and rate", log=True)
-    steps = (1, 2, 5) if end < 300 else (1,)
-    ticks = [t for power in range(17) for step in steps if (t := step * 10**power) <= end]
-    labels = [panel.backend.plain(f"{tick:,}\n{1 - 1 / tick:.15g}") for tick in ticks]
-    panel.backend.draw.xticks(ticks, labels, panel.target)
+    ticks = round_numbers(1, end)[:: 1 + int(np.log10(end)) // 5]
+    labels = [
+        panel.backend.plain(f"{tick:,.0f}\n{round(1 - 1 / tick, len(str(int(tick))) + 1):.15g}")
+        for tick in ticks
+    ]
+    panel.ticks("x", ticks, labels)
 
     rows, (time, lower, upper) = -np.arange(times.shape[1]), times
     if found.assessment.measured is not None:
@@ -75,7 +77,8 @@ def _rates(panel: Panel, found: Diagnosis, times: Array) -> None:
     if found.beta < 1:
         panel.draw("beta", "scatter", time[:1], rows[:1], label="β", color="B1", marker="C4")
         panel.draw("gap", "vspan", time[0], end, label="gap, β to 1", color="C2", alpha=0.12)
-        gap = f"gap {found.gap:.2g} (at least {1 - found.beta_upper:.2g})"
+        least = f"at least {1 - found.beta_upper:.2g}" if found.beta_upper < 1 else "or none"
+        gap = f"gap {found.gap:.2g} ({least})"
         panel.title(f"β = {found.beta:.{1 - int(np.floor(np.log10(found.gap)))}f}, {gap}")
     else:
         panel.title("no gap")

@@ -47,7 +47,9 @@ def joint_name(found: Diagnosis) -> str:
     last = found.assessment.measured and found.assessment.measured.last
     if not last:
         return "slowest mode"
-    return "all variables jointly" if last.column is None else found.trace.label(last.column)
+    return (
+        "a combination of the variables" if last.column is None else found.trace.label(last.column)
+    )
 
 
 def distances(found: Diagnosis, column: int | None) -> Distances | None:

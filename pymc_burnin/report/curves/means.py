@@ -16,8 +16,8 @@ Range = tuple[float, float]
 MAX_CHAINS = 10
 # The band is this many bounds wide on each side: 95% or more for a normal error.
 BAND_BOUNDS = 2
-# A range widens towards outlying values by at most this many times its own width.
-REACH = 1.0
+# A range widens to hold values within this many times its width, and by less towards farther ones.
+REACH, TOWARDS = 1.5, 0.75
 # Running means swing widely over this first share of their draws, which sets no range.
 EARLY_SHARE = 0.05
 
@@ -82,8 +82,9 @@ def _range(core: Array, others: Array) -> Range:
     if core.size == 0:
         return _range(others, others) if others.size else (-1.0, 1.0)
     low, high = core.min(), core.max()
-    reach = REACH * ((high - low) or np.ptp(np.r_[others, low]))
-    low = max(others.min(initial=low), low - reach)
-    high = min(others.max(initial=high), high + reach)
+    lowest, highest = others.min(initial=low), others.max(initial=high)
+    width = (high - low) or (highest - lowest)
+    low = lowest if low - lowest <= REACH * width else low - TOWARDS * width
+    high = highest if highest - high <= REACH * width else high + TOWARDS * width
     margin = 0.05 * ((high - low) or abs(low) or 1)
     return float(low - margin), float(high + margin)

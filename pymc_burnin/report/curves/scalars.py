@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pymc_burnin.adapters.slabs import SAMPLE_DIMS
 from pymc_burnin.adapters.selection import read_trace
+from pymc_burnin.adapters.slabs import SAMPLE_DIMS
 from pymc_burnin.adapters.trace import Coords, Trace, VarNames
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.report.diagnosis import Diagnosis
