@@ -5,6 +5,7 @@ here. The tests hold the result to ``pm.sample``'s own draws, bit for bit.
 """
 
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -159,3 +160,16 @@ def nutpie_iterations(sampler: Any) -> int:
     """Count the iterations of a one-chain sampler, without the cost of labelling them."""
     draws, _ = sampler._sampler.inspect().get_arrow_trace()
     return int(draws[0].num_rows) if draws else 0
+
+
+def nutpie_result(samplers: list[Any], length: int) -> Any:
+    """Label the first ``length`` iterations of one-chain samplers as one sampler's.
+
+    Labelling each with ``inspect`` costs several times as much.
+    """
+    traces = [sampler._sampler.inspect().get_arrow_trace() for sampler in samplers]
+    tables = [[part[0].slice(0, length) for part in parts] for parts in zip(*traces, strict=True)]
+    joined = SimpleNamespace(
+        is_zarr=lambda: False, is_arrow=lambda: True, get_arrow_trace=lambda: tables
+    )
+    return samplers[0]._extract(joined)

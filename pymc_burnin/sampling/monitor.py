@@ -19,7 +19,9 @@ from pymc_burnin.sampling import internals
 FIRST_DRAWS = 200
 GROWTH = 1.5
 # An assessment is put off while those so far have taken more than this share of the run.
+# A run counts as this many seconds at least, so that a short one gets its updates too.
 TIME_SHARE = 0.02
+SHORTEST_RUN = 10.0
 
 NEVER_CALLED = (
     "The monitor was never called. Pass it as pm.sample(callback=monitor). Only PyMC's own step "
@@ -110,7 +112,7 @@ class BurninMonitor:
         self._started = self._spent = 0.0
 
     def _has_time(self) -> bool:
-        return self._spent <= TIME_SHARE * (time.perf_counter() - self._started)
+        return self._spent <= TIME_SHARE * max(time.perf_counter() - self._started, SHORTEST_RUN)
 
     def _has_ended(self) -> bool:
         # PyMC gives no signal. A trace has no room left once it is full, or closed by Ctrl-C.

@@ -69,17 +69,14 @@ class NutpieChains:
         with warnings.catch_warnings():
             # ArviZ suspects swapped axes in a group with no draws yet.
             warnings.filterwarnings("ignore", ".*(chain dimension to be longer|More chains)")
-            parts = [sampler.inspect() for sampler in self._samplers]
-        draws = max(length - self.tune, 0)
-        groups = {}
-        for name in parts[0]:
-            warmup = name.startswith("warmup_")
-            if not warmup or self._keep_warmup or not draws:
-                groups[name] = _join(parts, name, min(length, self.tune) if warmup else draws)
+            result = internals.nutpie_result(self._samplers, length)
+        keep_warmup = self._keep_warmup or length <= self.tune
+        names = [name for name in result if keep_warmup or not name.startswith("warmup_")]
+        groups = {name: read_group(result, name) for name in names}
         timing = {"sampling_time": seconds, "tuning_steps": self.tune}
         groups["posterior"].attrs |= self._library | timing
         groups |= self._data
-        kind = type(parts[0])
+        kind = type(result)
         return kind.from_dict(groups) if kind is xr.DataTree else kind(**groups)
 
     def close(self) -> None:
@@ -153,9 +150,3 @@ def _read_arguments(settings: Settings) -> tuple[dict[str, Any], dict[str, Any],
     }
     compile_kwargs.pop("mode", None)
     return compile_kwargs, kwargs, keep_warmup
-
-
-def _join(parts: list[Any], name: str, draws: int) -> xr.Dataset:
-    cut = [read_group(part, name).isel(draw=slice(draws)) for part in parts]
-    joined = xr.concat(cut, "chain", data_vars="all", coords="minimal", join="exact")
-    return joined.assign_coords(chain=range(len(parts)))

@@ -24,9 +24,10 @@ class Bar:
             refresh_per_second=4,
             disable=not shown,
         )
-        self._task = self._progress.add_task("Tuning", verdict="")
+        self._task = self._progress.add_task("Tuning", start=False, verdict="")
 
     def __enter__(self) -> Self:
+        self._progress.start_task(self._task)
         self._progress.start()
         return self
 
@@ -36,10 +37,12 @@ class Bar:
 
     def show_draws(self, done: int, tune: int, expected: int) -> None:
         text = f"Tuning {done:,}/{tune:,}" if done < tune else f"{done - tune:,}/{expected:,} draws"
-        # Short of the end, where rich would stop its clock.
-        self._progress.update(
-            self._task, description=text, completed=done, total=max(tune + expected, done) + 0.1
-        )
+        # Until `finish`, stay short of the end, where rich would stop its clock.
+        total = max(tune + expected, done) + 0.1
+        self._progress.update(self._task, description=text, completed=done, total=total)
+
+    def finish(self, draws: int) -> None:
+        self._progress.update(self._task, description=f"{draws:,} draws", completed=1, total=1)
 
     def show_bound(self, found: Diagnosis) -> None:
         ratio = found.shortfall(self._target)

@@ -92,7 +92,8 @@ class Run:
                 length = min(self.chains.done)
                 if self._last is None or length > self.chains.tune + self._last.draws:
                     self._check(min(length, self.chains.tune + self._draws))
-        assert self._last is not None
+            assert self._last is not None
+            self._bar.finish(self._last.draws)
         return self._last, stop
 
     def seconds_for(self, draws: int) -> float:

@@ -24,16 +24,16 @@ class StepChains:
 
     def __init__(self, settings: Settings, assignment: internals.Assignment, draws: int) -> None:
         self._settings = settings
-        options, chains = settings.options, settings.chains
+        model, options, chains = settings.model, settings.options, settings.chains
         context, limiter, blas_threads = internals.process_setup(options, chains, settings.cores)
         with ExitStack() as cleanup:
             cleanup.enter_context(limiter())
             starts, step = assignment.build(options, settings.step_kwargs, settings.seeds)
             self.tune = internals.tuning_steps(step, options["tune"])
             self._traces = internals.empty_traces(
-                settings.model, step, starts[0], chains, options["var_names"]
+                model, step, starts[0], chains, options["var_names"]
             )
-            self._walkers = [Walker(copy_step(step), start, self.tune) for start in starts]
+            self._walkers = [Walker(copy_step(step, model), start, self.tune) for start in starts]
             for walker, rng in zip(self._walkers, settings.rngs, strict=True):
                 internals.seed_step(walker.step, rng, self.tune, draws)
             self._workers: list[Worker] = []

@@ -8,7 +8,9 @@ from pymc_burnin.report.diagnosis import Diagnosis
 from pymc_burnin.report.problems import NoAnswerError, Status
 from pymc_burnin.report.targets import Target
 
-# A short run overstates the draws needed, since its upper limits are wide: at most double it.
+# A short run overstates the draws needed, since its upper limits are wide. So it grows by only
+# this power of the factor that it asks for, and at most doubles.
+DAMPING = 0.7
 MOST_GROWTH = 2.0
 # Every check costs time, and is another chance to stop on a lucky estimate.
 LEAST_GROWTH = 1.1
@@ -44,7 +46,7 @@ def total_needed(found: Diagnosis, target: Target) -> int | None:
 def next_length(draws: int, needed: int | None, *, resumable: bool) -> int:
     """Return the draws a chain at which to check next."""
     if resumable:
-        wanted = min(needed or math.inf, MOST_GROWTH * draws)
+        wanted = draws * min(((needed or math.inf) / draws) ** DAMPING, MOST_GROWTH)
     else:
         wanted = FRESH_MARGIN * max(needed, draws) if needed else FRESH_GROWTH * draws
     return math.ceil(max(wanted, LEAST_GROWTH * draws))

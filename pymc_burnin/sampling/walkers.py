@@ -47,17 +47,18 @@ class Walker:
         return block
 
 
-def copy_step(step: Any) -> Any:
+def copy_step(step: Any, model: Any) -> Any:
     """Copy a step method's state, but share its model and compiled functions.
 
     ``deepcopy`` would compile again, and ``sampling_state`` leaves out the divergence count
     and all that a user's own step method keeps.
     """
+    kinds = (pm.Model, type(model), Function, Variable, FunctionType, ModuleType, type)
     shared: list[object] = []
 
     class Pickler(pickle.Pickler):
         def persistent_id(self, obj: object) -> int | None:
-            if not isinstance(obj, (Function, Variable, pm.Model, FunctionType, ModuleType, type)):
+            if not isinstance(obj, kinds):
                 return None
             shared.append(obj)
             return len(shared) - 1

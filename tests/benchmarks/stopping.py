@@ -35,12 +35,13 @@ class Case:
     far: bool = False
 
 
+# Targets are set so that the least run has about 1,000 draws a chain or more.
 CASES = {
-    "nutpie-mixture": Case(models.mixture, 0.02, 4),
-    "nutpie-regression": Case(models.regression, 0.02, 4),
-    "metropolis-bioassay": Case(models.bioassay, 0.08, 2, lambda: pm.Metropolis(blocked=True)),
+    "nutpie-mixture": Case(models.mixture, 0.017, 4),
+    "nutpie-regression": Case(models.regression, 0.025, 4),
+    "demetropolisz-bioassay": Case(models.bioassay, 0.06, 2, pm.DEMetropolisZ),
     "metropolis-bioassay-far": Case(
-        models.bioassay, 0.1, 2, lambda: pm.Metropolis(blocked=True, scaling=3), far=True
+        models.bioassay, 0.08, 2, lambda: pm.Metropolis(blocked=True, scaling=3), far=True
     ),
 }
 

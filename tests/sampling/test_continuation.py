@@ -53,7 +53,7 @@ def test_extended_steps_equal_one_pm_sample(model, layout, name):
 
 
 def test_a_spawned_worker_draws_the_same_chain(quick, normal):
-    walker = Walker(copy_step(quick["step"]), normal.initial_point(), tune=0)
+    walker = Walker(copy_step(quick["step"], normal), normal.initial_point(), tune=0)
     with closing(Worker(walker, 0, multiprocessing.get_context("spawn"), 1)) as worker:
         for _ in range(3):
             worker.pipe.send(1)
@@ -116,3 +116,10 @@ def test_sampler_and_layout_are_those_of_pm_sample(model, nutpie, layout, choice
     assert layout(ours) == layout(theirs)
     for key in ("inference_library", "tuning_steps"):
         assert ours["posterior"].attrs[key] == theirs["posterior"].attrs[key]
+
+
+@pytest.mark.skipif(not internals.PYMC_6, reason="frozen models came with PyMC 6")
+def test_a_frozen_model_gives_the_same_chains(quick, normal):
+    frozen = pm.model.transform.optimization.freeze_model(normal)
+    ours = extended([20], **quick | {"model": frozen, "step": pm.Slice(model=frozen)})
+    assert_same_draws(ours, extended([20], **quick))
