@@ -4,7 +4,7 @@ The second half of the draws shows the noise. A series has a transient if its op
 any length, lies outside that noise: in the average of the chains, or in one chain.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -14,6 +14,12 @@ from pymc_burnin.theory import burn_in
 
 # Chance that a stationary trace is given any burn-in, over all its series and windows.
 FALSE_ALARM = 0.05
+# A false alarm costs about a window of draws, so windows longer than this share of the run get
+# less of that chance, in proportion to their length.
+CHEAP_WINDOW_SHARE = 0.01
+# Cutting pays while the chains' average is displaced by more than this many sds. One chain must be
+# displaced sqrt(chains) times as far to move the average so much.
+WORTH_CUTTING = np.sqrt(2)
 # Each window is this many times the last, so one is always within 1.7 of a transient's length.
 WINDOW_GROWTH = 3
 # The second half must hold this many windows, over all chains, to show their noise.
@@ -24,8 +30,9 @@ ROUGHNESS_ALLOWANCE = 2.0
 # The first third of a displaced window must carry this share of its mean: an excursion that
 # begins later is part of the posterior, and cutting it would hide it.
 ANCHOR_SHARE = 0.5
-# A window of L draws is the most sensitive one for a transient that decays in about L to 2 L.
-DECAY_PER_WINDOW = 2.0
+# A window of L draws is the most sensitive one for a transient that decays in about L draws, and
+# does not win against the next window for one that takes this many times as long.
+MAX_DECAY_WINDOWS = 4.0
 # A displacement below this many sds of its noise adds less error than cutting it would.
 NEGLIGIBLE = 0.5
 # Stands for the noise of a series that is constant in the second half.
@@ -46,6 +53,17 @@ class Arrival:
     def at_once(cls, count: int) -> "Arrival":
         zeros = np.zeros(count, dtype=int)
         return cls(zeros, zeros.copy(), np.zeros(count), np.zeros(count), zeros - 1)
+
+    def tempered(self, among: Array) -> "Arrival":
+        """Hold each recipe to the median of those of the latest series `among` these.
+
+        A recipe's length is a noisy forecast, and the largest of many would follow the noise.
+        """
+        late = among & (2 * self.entry > self.entry[among].max())
+        if not late.any():
+            return self
+        usual = np.quantile((self.n0 - self.entry)[late], 0.5, method="higher")
+        return replace(self, n0=np.minimum(self.n0, self.entry + usual))
 
 
 @dataclass(frozen=True)
@@ -74,8 +92,8 @@ def find_arrival(series: Array, rivals: int, tolerance: Array | float = 0.0) -> 
 
     ladder = _noise_ladder(sums)
     density = np.max([noise.length * noise.chain for noise in ladder], axis=0)
-    alternation = np.clip(usual_step / (2 * ladder[0].chain) - 1, 0, 1 - 1 / draws)
-    own_time = np.maximum((density / ladder[0].chain + 1) / 2, 1 / (1 - alternation))
+    lag_one = np.minimum(np.abs(1 - usual_step / (2 * ladder[0].chain)), 1 - 1 / draws)
+    own_time = np.maximum((density / ladder[0].chain + 1) / 2, 1 / (1 - lag_one))
     tests = rivals * len(ladder) * (2 if chains > 1 else 1)
     found = Arrival.at_once(count)
     for noise in ladder:
@@ -87,16 +105,18 @@ def find_arrival(series: Array, rivals: int, tolerance: Array | float = 0.0) -> 
         if chains > 1:
             views.append((sums, noise.chain, roughness))
         for view, variance, rough in views:
-            sd = np.sqrt(variance)
-            limit = np.maximum(sd * _threshold(tests * view.shape[1], freedom), tolerance)
+            lanes_each, sd = view.shape[1], np.sqrt(variance)
+            cost = max(1, noise.length / (CHEAP_WINDOW_SHARE * draws))
+            unit = sd * np.sqrt(lanes_each)
+            limit = sd * _threshold(tests * lanes_each * cost, freedom)
+            limit = np.maximum(limit, np.maximum(WORTH_CUTTING * unit, tolerance))
             widened = limit[:, None] * np.sqrt(np.maximum(1, rough / ROUGHNESS_ALLOWANCE))
             rows, lanes = np.nonzero(_opens_outside(view, noise.length, widened))
             if rows.size:
-                pooled = view.shape[1] == 1
-                unit = sd[rows] * (1 if pooled else np.sqrt(chains))
-                time = np.maximum(own_time[rows], DECAY_PER_WINDOW * noise.length)
-                late = _follow(view[rows, lanes], noise.length, limit[rows], unit, time)
-                _keep_latest(found, rows, late, -np.ones_like(lanes) if pooled else lanes)
+                late = _follow(
+                    view[rows, lanes], noise.length, limit[rows], unit[rows], own_time[rows]
+                )
+                _keep_latest(found, rows, late, lanes if lanes_each > 1 else lanes - 1)
     return found
 
 
@@ -118,7 +138,7 @@ def _noise_ladder(sums: Array) -> list[_Noise]:
     return ladder
 
 
-def _threshold(tests: int, freedom: Array) -> Array:
+def _threshold(tests: float, freedom: Array) -> Array:
     """Approximate Student's quantile that holds `tests` two-sided tests to the false alarm rate."""
     normal = ndtri(FALSE_ALARM / (2 * tests))
     freedom = np.maximum(freedom, 2).astype(float)
@@ -134,13 +154,20 @@ def _opens_outside(sums: Array, length: int, limit: Array) -> Array:
     return outside
 
 
-def _follow(sums: Array, length: int, limit: Array, unit: Array, time: Array) -> Arrival:
+def _follow(sums: Array, length: int, limit: Array, unit: Array, own_time: Array) -> Arrival:
     """Slide the window until it is inside the noise, then let what remains decay."""
     half = (sums.shape[1] - 1) // 2
     means = (sums[:, : half + 1] - sums[:, length : half + 1 + length]) / length
     inside = np.abs(means) <= limit[:, None]
     inside[:, -1] = True
     entry = inside.argmax(axis=1)
+    # A transient can outlast the stationary rate; its last fall by a factor of e shows by how much.
+    falling = (np.abs(means) <= np.e * limit[:, None]).argmax(axis=1)
+    fall = np.where(falling > 0, np.minimum(entry - falling, MAX_DECAY_WINDOWS * length), length)
+    time = np.maximum(own_time, fall)
+    # One that decays more slowly than the noise adds up over more draws, so less of it may stay.
+    slower = np.where(falling > 0, np.maximum(time / np.maximum(own_time, length / 2), 1), 1)
+    unit = unit / np.sqrt(slower)
     remaining = means[np.arange(len(means)), entry] / unit
     displacement = np.maximum(np.abs(remaining), 1)
     recipe = entry + burn_in(np.exp(-1 / time), np.log(displacement))

@@ -95,8 +95,7 @@ def assess(columns: Columns, settings: Settings, record: SamplerRecord) -> Asses
             findings += _mixing(replace(measured, slowest_column=column), own, settings, columns)
             beta = beta.at_least(own)
     findings = [finding.shifted(skip) for finding in findings]
-    if record.diverging is not None and (diverged := checks.divergences(record.diverging, cut)):
-        findings.append(diverged)
+    findings += _divergences(record, measured, skip)
 
     decay_time = measured.own.time if measured else np.zeros(columns.size)
     settled = columns.draws - (measured.cut if measured else 0)
@@ -181,6 +180,17 @@ def tail_findings(errors: Errors) -> list[Finding]:
         Finding(Evidence.TAIL, column, figures={"shape": float(errors.tail_shape[column])})
         for column in np.flatnonzero(errors.tail_shape).tolist()
     ]
+
+
+def _divergences(record: SamplerRecord, measured: Measured | None, skip: int) -> list[Finding]:
+    if record.diverging is None or measured is None:
+        return []
+    diverging, slowest = (
+        record.diverging[:, skip + measured.cut :],
+        measured.slowest[:, measured.cut :],
+    )
+    finding = checks.divergences(diverging, slowest, 1 / (1 - measured.decay.value))
+    return [finding] if finding else []
 
 
 def _mixing(measured: Measured, decay: Rate, settings: Settings, columns: Columns) -> list[Finding]:

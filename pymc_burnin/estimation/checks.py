@@ -15,29 +15,36 @@ FIRST_ADVICE = 1000
 # the error to be known to about 25%; and each chain must span this many, to forget its start.
 MIN_RELAXATIONS = 15
 MIN_CHAIN_RELAXATIONS = 3
+# A rate seen in a single excursion has a limit that is far too high to plan by.
+MAX_TIME_MARGIN = 2.5
 # Draws are advised for this many times the minimum, since a short run understates its time.
 ADVICE_FACTOR = 3
 # Chance that a stationary run is said to drift, or its chains to disagree.
 FALSE_REFUSAL = 0.001
 # Frequencies whose contrasts between chains show the noise of a drift or of an offset.
 NOISE_FREQUENCIES = 4
-# Drift in the kept draws at this share of its pace before the cut has not ended.
+# Drift in the kept draws at this share of its pace before the cut has not ended. After a cut
+# shorter than this share of the run, the kept draws are long enough to show a drift themselves.
 CONTINUING_PACE = 0.5
+LONG_CUT_SHARE = 0.15
 # A visit that takes this much of a chain is an offset between chains.
 WHOLE_CHAIN = 0.9
 # A cycle is one that the chain goes round this many times in the run.
 MIN_CYCLES = 5
-# Divergences mark a region that the sampler cannot enter. A few in a thousand draws also occur in
-# healthy runs; from this share, and this count, the means are measurably biased.
-MAX_DIVERGENT_SHARE = 0.0025
-MIN_DIVERGENCES = 5
+# A divergence is a failed attempt to enter a region. Where they gather at one end of the slowest
+# mode (by this many standard errors of their ranks), each stands for a visit of about a relaxation
+# time. Healthy runs miss a few draws in a thousand that way; from this share the means are biased.
+ONE_SIDED = 2.0
+MAX_MISSED_SHARE = 0.01
+MIN_DIVERGENCES = 3
 
 
 def too_short(
     time: float, time_upper: float, chains: float, draws: int, cut: int, column: int | None
 ) -> Finding | None:
     """Check that the kept draws span enough relaxation times. `chains` are independent ones."""
-    needed = max(MIN_RELAXATIONS * time_upper / chains, MIN_CHAIN_RELAXATIONS * time)
+    cautious = min(time_upper, MAX_TIME_MARGIN * time)
+    needed = max(MIN_RELAXATIONS * cautious / chains, MIN_CHAIN_RELAXATIONS * time)
     if draws - cut >= needed:
         return None
     advice = cut + ADVICE_FACTOR * int(min(needed, MIN_RELAXATIONS * draws))
@@ -88,17 +95,24 @@ def slope(series: Array) -> Array:
 def drift_continues(series: Array, cut: int) -> bool:
     """Tell whether one series still moves, after the cut, at the pace that took it there."""
     draws = series.shape[1]
+    if cut < LONG_CUT_SHARE * draws:
+        return False
     # The stretches before and after the cut have their middles half of the run apart.
     before = (series[:, cut:].mean() - series[:, :cut].mean()) / (draws / 2)
     after = slope(series[:, cut:]) / (draws - cut)
     return bool(before != 0 and after / before > CONTINUING_PACE)
 
 
-def divergences(diverging: Array, cut: int) -> Finding | None:
-    """Check the sampler's own record, as ``(chain, draw)``."""
-    by_chain = diverging[:, cut:].sum(axis=1)
-    count, total = int(by_chain.sum()), diverging[:, cut:].size
-    if count < max(MIN_DIVERGENCES, MAX_DIVERGENT_SHARE * total):
+def divergences(diverging: Array, slowest: Array, time: float) -> Finding | None:
+    """Check the sampler's record of the kept draws against the slowest series on them."""
+    count = int(diverging.sum())
+    if count < MIN_DIVERGENCES:
         return None
-    figures = {"count": float(count), "total": total}
-    return Finding(Evidence.DIVERGENCES, chain=int(by_chain.argmax()), figures=figures)
+    missed = count / diverging.size
+    ranks = np.searchsorted(np.sort(slowest, axis=None), slowest[diverging]) / slowest.size
+    if abs(ranks.mean() - 0.5) * np.sqrt(12 * count) > ONE_SIDED:
+        missed *= time
+    if missed < MAX_MISSED_SHARE:
+        return None
+    figures = {"count": float(count), "total": diverging.size}
+    return Finding(Evidence.DIVERGENCES, chain=int(diverging.sum(axis=1).argmax()), figures=figures)

@@ -40,7 +40,7 @@ class Context:
     @classmethod
     def of(cls, slow: SlowModes, slowest: Array, settled: int, rivals: int) -> "Context":
         grid, chains = slow.grid, slow.coefficients.shape[1]
-        corner = grid.length / (np.pi * slow.time)
+        corner = grid.length / (np.pi * slow.mode_time)
         band = grid.below(max(SPLIT_CORNERS * corner, MIN_SPLIT_COEFFICIENTS / chains))
         modes, density = slow.transformed(slow.modes), np.empty(0)
         if len(modes):
@@ -50,7 +50,7 @@ class Context:
         series = slow.transformed(slowest[None])[0]
         norm = np.sqrt((series**2 * grid.weights).sum() * chains * grid.length)
         unit = (series * grid.weights / (norm or 1)).astype(np.float32)
-        return cls(settled, rivals, slow.time, band, modes, density, unit)
+        return cls(settled, rivals, slow.mode_time, band, modes, density, unit)
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def column_errors(block: Array, *, context: Context, n0: int) -> Errors:
         stationary=density / (chains * draws),
         time=time,
         log_time_sd=fit.log_time(context.rivals)[1],
-        time_lower=fit.time_lower(context.rivals),
+        time_lower=fit.time_lower(context.rivals, tail.doubt),
         alternation=np.clip(-lag_one, 0, 1),
         displacement=np.abs(first.mean(axis=1)) * np.sqrt(chains),
         offset=left_in / np.where(scale > 0, scale, np.inf),

@@ -16,6 +16,8 @@ SCORE_KNOTS = np.linspace(-3, 3, 25)
 QUANTILE_SAMPLE = 4096
 # A trace with no more joint states than this is a finite chain, and each state is a feature.
 MAX_STATES = 32
+# A state entered less often than this has an indicator made of a few accidents.
+MIN_STATE_ENTRIES = 20
 # A radius within a twentieth of its stationary value is settled, however many columns can tell.
 RADIUS_TOLERANCE = 0.05
 
@@ -50,8 +52,8 @@ def build_features(monitored: Monitored, cut: int) -> Features:
     columns, count = monitored.values, len(monitored.values)
     states = _joint_states(columns, cut)
     scored, knots = _far_from_normal(columns, cut) if states is None else ([], np.empty(0))
-    levels = 0 if states is None or states.max() < 2 else int(states.max()) + 1
-    sizes = [count, count, len(scored), 1, levels, len(monitored.axes)]
+    levels = [] if states is None else _frequent_states(states[:, cut:])
+    sizes = [count, count, len(scored), 1, len(levels), len(monitored.axes)]
     kind = np.repeat(list(Kind), sizes)
     row = np.r_[np.arange(count), np.arange(count), scored].astype(int)
 
@@ -62,7 +64,7 @@ def build_features(monitored: Monitored, cut: int) -> Features:
         quantiles, first = np.unique(knots[index], return_index=True)
         values[place] = np.interp(columns[index], quantiles, SCORE_KNOTS[first])
     values[kind == Kind.RADIUS] = monitored.radius
-    for level, place in enumerate(np.flatnonzero(kind == Kind.STATE)):
+    for level, place in zip(levels, np.flatnonzero(kind == Kind.STATE), strict=True):
         values[place] = states == level
     values[kind == Kind.AXIS] = monitored.axes
     for part in blocks(values[count:]):
@@ -89,6 +91,11 @@ def _far_from_normal(columns: Array, cut: int) -> tuple[list[int], Array]:
     difference[np.count_nonzero(np.diff(knots), axis=1) < 2] = 0
     order = np.argsort(-difference)[:MAX_SCORED_COLUMNS]
     return order[difference[order] > MIN_SCORE_DIFFERENCE].tolist(), knots
+
+
+def _frequent_states(states: Array) -> list[int]:
+    entries = np.bincount(states[:, 1:][states[:, 1:] != states[:, :-1]])
+    return np.flatnonzero(entries >= MIN_STATE_ENTRIES).tolist() if entries.size > 2 else []
 
 
 def _joint_states(columns: Array, cut: int) -> Array | None:

@@ -102,7 +102,8 @@ def _unsettled(settled: Settled, rivals: int, slowest: int, coupled: bool) -> li
     features, slow, cut, last = settled.features, settled.slow, settled.cut, settled.last
     chains, draws = features.values.shape[1:]
     advice = checks.ADVICE_FACTOR * draws
-    if last and (not settled.arrived or checks.drift_continues(last.series, cut)):
+    lanes = slice(None) if last is None or last.chain is None else [last.chain]
+    if last and (not settled.arrived or checks.drift_continues(last.series[lanes], cut)):
         return [Finding(Evidence.LATE_ARRIVAL, last.column, last.chain, advice, {"draw": cut})]
 
     plain = np.isin(features.kind[slow.suspects], [Kind.VALUE, Kind.FOLDED])

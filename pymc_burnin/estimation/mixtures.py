@@ -1,4 +1,4 @@
-"""The candidate spectra: one or two AR(1) rates, as expected power in each frequency bin.
+"""The candidate spectra: one AR(1) rate, two, or a whole range, as power in each bin.
 
 A rate r is held as its log integrated time, ``log((1 + r) / (1 - r))``.
 """
@@ -22,8 +22,12 @@ SLOWEST_RUNS = 100
 PLAUSIBLE_RELAXATIONS = 30
 # Share of the pairs spent on such rates, so that a trace can still show one.
 IMPLAUSIBLE_SAMPLES = 0.15
-# Prior odds of two rates against one.
-PAIR_ODDS = 0.5
+# Prior odds of two rates, and of a range of rates, against one: none is favoured.
+PAIR_ODDS = RANGE_ODDS = 1.0
+# Ranges have one shape parameter that matters less than a pair's, and need fewer samples.
+PAIRS_PER_RANGE = 4
+# Within a range, a rate's share of the variance goes as one of these powers of its time.
+TILTS = np.linspace(-0.4, 0.8, 7)
 # The fast rate of a pair is at least -0.5, and the slow one at least twice as slow.
 FASTEST_IN_PAIR = -1.1
 MIN_SEPARATION = 0.7
@@ -48,33 +52,54 @@ class Mixtures:
 
 @lru_cache(maxsize=8)
 def mixtures(grid: Frequencies, chains: int, pairs: int) -> Mixtures:
-    """Tabulate every single rate, and an even sample of `pairs` two-rate mixtures."""
+    """Tabulate every single rate, and even samples of `pairs` pairs and of some ranges."""
     log_times = np.arange(FASTEST, np.log(2 * SLOWEST_RUNS * grid.length), STEP)
     gaps = 2 / (1 + np.exp(log_times))
     power = _expected_power(gaps, grid)
-    at_zero = power[0].copy()
-    power /= at_zero
-
-    u, v, w = _even_sample(pairs)
-    lowest = FASTEST_IN_PAIR + MIN_SEPARATION
     plausible = np.log(2 * min(chains * grid.length / PLAUSIBLE_RELAXATIONS, grid.length / 3))
-    knots = [lowest, max(plausible, lowest + 1), log_times[-1]]
+    families = [
+        (power.astype(np.float32), np.arange(gaps.size), np.full(gaps.size, -np.log(gaps.size)))
+    ]
+    for build, count, odds in (
+        (_pairs, pairs, PAIR_ODDS),
+        (_ranges, pairs // PAIRS_PER_RANGE, RANGE_ODDS),
+    ):
+        slow, fast, shape = _sample(count, plausible, log_times[-1])
+        log_prior = np.log(odds / count) - np.maximum(log_times[slow] - plausible, 0)
+        families.append((build(power, slow, fast, shape), slow, log_prior))
+    power, slow, log_prior = (np.hstack(part) for part in zip(*families, strict=True))
+    power /= power[0].copy()
+    slowest = -np.log(np.minimum(gaps, 1))[slow]
+    times = np.column_stack([np.ones_like(slowest), slowest, slowest**2]).astype(np.float32)
+    return Mixtures(gaps.size, 1 / power, np.log(power), log_prior.astype(np.float32), times)
+
+
+def _sample(count: int, plausible: float, slowest: float) -> tuple[Array, Array, Array]:
+    """Return the positions of slow and fast rates, and a number in [0, 1) for the shape."""
+    u, v, shape = _even_sample(count)
+    lowest = FASTEST_IN_PAIR + MIN_SEPARATION
+    knots = [lowest, max(plausible, lowest + 1), slowest]
     slow_time = np.interp(u, [0, 1 - IMPLAUSIBLE_SAMPLES, 1], knots)
     # Most fast parts are nearly white, so the prior leans that way.
     fast_time = FASTEST_IN_PAIR + v**2 * (slow_time - lowest)
     slow, fast = (np.rint((t - FASTEST) / STEP).astype(int) for t in (slow_time, fast_time))
-    most = MAX_SLOW_VARIANCE_RATIO * at_zero[slow] / at_zero[fast]
-    ratio = MIN_SLOW_RATIO * (most / MIN_SLOW_RATIO) ** w
-    share = (ratio / (1 + ratio)).astype(np.float32)
-    power = power.astype(np.float32)
-    power = np.hstack([power, share * power[:, slow] + (1 - share) * power[:, fast]])
+    return slow, fast, shape
 
-    relaxation = -np.log(np.minimum(gaps, 1))
-    slowest = np.r_[relaxation, relaxation[slow]]
-    times = np.column_stack([np.ones_like(slowest), slowest, slowest**2]).astype(np.float32)
-    pair_prior = np.log(PAIR_ODDS / pairs) - np.maximum(slow_time - knots[1], 0)
-    log_prior = np.r_[np.full(gaps.size, -np.log(gaps.size)), pair_prior].astype(np.float32)
-    return Mixtures(gaps.size, 1 / power, np.log(power), log_prior, times)
+
+def _pairs(power: Array, slow: Array, fast: Array, shape: Array) -> Array:
+    most = MAX_SLOW_VARIANCE_RATIO * power[0, slow] / power[0, fast]
+    ratio = (MIN_SLOW_RATIO * (most / MIN_SLOW_RATIO) ** shape).astype(np.float32)
+    relative = (power / power[0]).astype(np.float32)
+    mixed: Array = ratio * relative.take(slow, axis=1) + relative.take(fast, axis=1)
+    return mixed
+
+
+def _ranges(power: Array, slow: Array, fast: Array, shape: Array) -> Array:
+    weights = np.exp(np.outer(TILTS, STEP * np.arange(power.shape[1])))
+    sums = np.cumsum(power[:, None] * weights, axis=2).reshape(len(power), -1)
+    row = (shape * TILTS.size).astype(int) * power.shape[1]
+    mixed = sums.take(row + slow, axis=1) - sums.take(row + fast, axis=1)
+    return (mixed / mixed[0]).astype(np.float32)  # type: ignore[no-any-return]
 
 
 def _expected_power(gaps: Array, grid: Frequencies) -> Array:
@@ -91,7 +116,7 @@ def _expected_power(gaps: Array, grid: Frequencies) -> Array:
     return np.vstack([n * stationary_mse(n, gaps), binned])
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def _even_sample(count: int) -> Array:
     """Roberts' low-discrepancy sequence in the unit cube."""
     root = 1.2207440846057596  # of x**4 = x + 1

@@ -17,6 +17,8 @@ from pymc_burnin.estimation.survey import MAX_CUT_SHARE, Survey, standardise
 JOINT_SERIES = 2
 # A transient can hide another behind it, but one that outlasts this many restarts has no end.
 MAX_RESTARTS = 8
+# A second cut is dearer than the first, and gets this many times fewer false alarms.
+RESTART_CAUTION = 5
 # If the kept draws have under this share of the sd that they were standardised by, a transient
 # was still in them, and the trace is screened once more.
 STALE_SD = 0.5
@@ -48,7 +50,7 @@ def settle(columns: Columns, found: Survey, distinct: Array) -> Settled:
     """Find the cut after which every monitored function is stationary, and the modes there."""
     count = int(distinct.sum())
     work = partial(_own_arrival, rivals=count + JOINT_SERIES)
-    own = concatenate(columns.map(work, found.centre, found.scale))
+    own = concatenate(columns.map(work, found.centre, found.scale)).tempered(distinct)
     cut = _Cut(columns.draws, count + JOINT_SERIES, own, int(own.n0[distinct].max()))
     for _ in range(2):
         features = build_features(monitor(columns, found, distinct, own.n0, cut.at), cut.at)
@@ -98,8 +100,9 @@ class _Cut:
         """Test `series` from draw `start`, and tell whether that moved the cut."""
         if not self.arrived:
             return False
+        rivals = self.rivals * (RESTART_CAUTION if start else 1)
         found = concatenate(
-            find_arrival(series[part, :, start:], self.rivals, tolerance) for part in blocks(series)
+            find_arrival(series[part, :, start:], rivals, tolerance) for part in blocks(series)
         )
         late = (found.n0 > 0) & (column >= 0)
         self.own.n0[column[late]] = np.maximum(self.own.n0[column[late]], start + found.n0[late])

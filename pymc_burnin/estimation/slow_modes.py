@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pymc_burnin.estimation.columns import Array
+from pymc_burnin.estimation.columns import Array, restandardise
 from pymc_burnin.estimation.cosine import Frequencies, across_chains, fold_of, transform
 from pymc_burnin.estimation.features import Features, Kind
-from pymc_burnin.estimation.spectrum import FOR_RATES, fit_spectrum
+from pymc_burnin.estimation.spectrum import FOR_RATES, Z_LIMIT, fit_spectrum
+from pymc_burnin.estimation.tails import variance_doubt
 
 # Directions with less than this share of the largest variance are single-precision rounding.
 MIN_VARIANCE = 1e-9
@@ -21,6 +22,13 @@ BAND_RATIO = 4
 MIN_BAND_COEFFICIENTS = 12
 # Each function that is not a column adds noise to the search, so only the slowest take part.
 MAX_NONLINEAR = 8
+# Those functions carry this much added noise in the search. Without it, their small differences
+# single out one rare excursion and pass it off as a slow mode.
+NONLINEAR_RIDGE = 0.02
+# Not judged alone: an axis is fitted to the draws, and a state's indicator is too far from normal.
+NOT_ALONE = (Kind.AXIS, Kind.STATE)
+# A second rate needs this many times more evidence to be reported than to widen a limit.
+REPORT_CAUTION = 4
 # Candidates that get the fine fit, and modes that are split off each variable.
 FINALISTS = 2
 MODES = 3
@@ -35,6 +43,7 @@ class SlowModes:
     time: float
     time_lower: float
     time_upper: float
+    mode_time: float  # as `time`, but on evidence enough to widen a bound and not to refuse one
     slowest: Array  # weights of the features in the slowest series
     modes: Array  # (mode, feature): weights of the leading modes
     suspects: Array  # the slowest single features
@@ -49,6 +58,8 @@ class SlowModes:
 def find_slow_modes(features: Features, cut: int, rivals: int) -> SlowModes:
     """Estimate the slowest rate. `rivals` counts the functions that the features came from."""
     coefficients, grid = transform(features.values[..., cut:])
+    # A feature that only moved before the cut is left with rounding, which has no spectrum.
+    coefficients[np.ptp(features.values[..., cut:], axis=(1, 2)) == 0] = 0
     rotated = across_chains(coefficients)
     bands = _bands(grid, rotated.shape[1])
     folds = fold_of(*rotated.shape[1:])
@@ -56,31 +67,40 @@ def find_slow_modes(features: Features, cut: int, rivals: int) -> SlowModes:
         _search(rotated, grid, bands, folds == f, features, features.chosen_by[f]) for f in (0, 1)
     ]
     crossed = np.where(folds == 1, *(np.tensordot(w, rotated, axes=1) for w in found))
-    # Row 0 holds the one coefficient that centring removed, as the fit expects of any chain set.
-    finalists = np.argsort(-fit_spectrum(crossed, grid).time_lower(1))[:FINALISTS]
-
-    singles = np.flatnonzero(features.kind != Kind.AXIS)
+    coarse = fit_spectrum(crossed, grid)
+    finalists = np.argsort(-coarse.time_lower(1))[:FINALISTS]
+    singles = np.flatnonzero(~np.isin(features.kind, NOT_ALONE))
     lower = fit_spectrum(coefficients[singles], grid).time_lower(rivals)
     suspects = singles[np.argsort(-lower)[: FINALISTS + 1]]
     fit = fit_spectrum(np.concatenate([crossed[finalists], rotated[suspects[:1]]]), grid, FOR_RATES)
     checked, single = fit[:-1], fit[-1:]
-    best = int(checked.time_lower(FINALISTS).argmax())
-    time, upper = checked.time(FINALISTS)[best], checked.time_upper(FINALISTS).max()
-
-    band = bands[finalists[best] % len(bands)]
-    modes = _leading_modes(rotated, grid, band, features)
-    slowest = modes[0]
-    floor = single.time_lower(rivals)[0]
-    if floor > time:
-        # One fold alone can hold the evidence, as when two chains disagree.
-        time, upper = floor, max(upper, single.time_upper(rivals)[0])
+    best = int(checked.time_lower(1).argmax())
+    modes = _leading_modes(rotated, grid, bands[finalists[best] % len(bands)], features)
     in_sample = fit_spectrum(np.tensordot(modes, rotated, axes=1), grid).time()
-    modes = modes[in_sample <= MAX_OVERFIT * upper]
-    if in_sample[0] > MAX_OVERFIT * upper or in_sample[0] < floor:
-        slowest = np.eye(len(features.kind))[suspects[0]]
-    upper = max(upper, single.time(rivals)[0])
-    lower_limit = max(floor, checked.time_lower(FINALISTS)[best])
-    return SlowModes(time, lower_limit, upper, slowest, modes, suspects, coefficients, grid)
+
+    # The rate of a series with heavy tails rests on its few excursions, which Whittle ignores.
+    leaders = np.stack([modes[0], np.arange(len(features.kind)) == suspects[0]])
+    doubt = variance_doubt(restandardise(features.combine(leaders)[..., cut:], 0))[1]
+    tried = REPORT_CAUTION * len(crossed)
+    time, lower_limit = checked.time(tried)[best], checked.time_lower(tried, doubt[0])[best]
+    # The coarse fit leans on the low frequencies, where a tail of slower rates would show.
+    upper = max(time, *checked.time_upper(), *coarse[finalists].time_upper())
+    upper = time * np.exp(np.hypot(np.log(upper / time), Z_LIMIT * np.sqrt(doubt[0])))
+    # One fold alone can hold the evidence, as when two chains disagree.
+    floor = single.time_lower(rivals, doubt[1])[0]
+    upper = max(upper, single.time_upper(rivals)[0] if floor > time else single.time(rivals)[0])
+    honest = in_sample <= MAX_OVERFIT * upper
+    return SlowModes(
+        time=max(time, floor),
+        time_lower=max(lower_limit, floor),
+        time_upper=upper,
+        mode_time=max(checked.time()[best], floor),
+        slowest=leaders[0 if honest[0] and in_sample[0] >= floor else 1],
+        modes=modes[honest],
+        suspects=suspects,
+        coefficients=coefficients,
+        grid=grid,
+    )
 
 
 def whitening(covariance: Array) -> Array:
@@ -117,9 +137,9 @@ def _search(
 
     weights = np.zeros((2, len(bands), len(sample)), dtype=np.float32)
     used = _participants(features.kind, usable, np.log1p(shares * energy.shape[1] / ends).sum(1))
-    for index, directions in enumerate(_ritz(sample[used], ends)):
+    for index, directions in enumerate(_ritz(sample[used], ends, features.kind[used])):
         weights[0, index, used] = directions[:, -1]
-    single = (shares * (features.kind != Kind.AXIS)[:, None]).argmax(axis=0)
+    single = (shares * ~np.isin(features.kind, NOT_ALONE)[:, None]).argmax(axis=0)
     weights[1, np.arange(len(bands)), single] = 1 / np.sqrt(np.maximum(total[single], 1e-20))
     return weights.reshape(-1, len(sample))
 
@@ -132,9 +152,13 @@ def _participants(kind: Array, usable: Array, slowness: Array) -> Array:
     return used
 
 
-def _ritz(sample: Array, ends: Array) -> list[Array]:
+def _ritz(sample: Array, ends: Array, kind: Array) -> list[Array]:
     """For each band, unit-variance directions in rising order of their power within it."""
-    white = whitening(sample @ sample.T)
+    covariance = sample @ sample.T
+    covariance[np.diag_indices(len(kind))] *= 1 + NONLINEAR_RIDGE * ~np.isin(
+        kind, [Kind.VALUE, Kind.AXIS]
+    )
+    white = whitening(covariance)
     if white.size == 0:
         return [np.zeros((len(sample), 1))] * len(ends)
     low = white.T @ sample[:, : ends.max()]
@@ -148,7 +172,9 @@ def _leading_modes(rotated: Array, grid: Frequencies, band: int, features: Featu
     sample = sample.reshape(count, -1)
     slowness = np.vecdot(sample[:, : band * chains], sample[:, : band * chains])
     used = _participants(features.kind, np.ones(count, dtype=bool), slowness)
-    directions = _ritz(sample[used], np.array([band * chains]))[0][:, : -MODES - 1 : -1]
+    directions = _ritz(sample[used], np.array([band * chains]), features.kind[used])[0][
+        :, : -MODES - 1 : -1
+    ]
     modes = np.zeros((directions.shape[1], count), dtype=np.float32)
     modes[:, used] = directions.T
     return modes

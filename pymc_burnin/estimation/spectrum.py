@@ -14,11 +14,13 @@ from pymc_burnin.estimation.mixtures import Mixtures, mixtures
 LIMIT_RISK = 0.05
 Z_LIMIT = float(-ndtri(LIMIT_RISK))
 # A fit this improbable is redone without its highest frequencies, which the mean does not feel.
+# The narrower fit must lower the deviance by this much a bin: a misfit at low frequencies is noise.
 MISFIT_RISK = 0.005
+DEVIANCE_PER_BIN = 3.0
 BINS_DROPPED = 2
 MIN_BINS = 6
-# Log Bayes factor from which a second, slower rate counts as seen: 20 to 1.
-SECOND_RATE_EVIDENCE = 3.0
+# Log Bayes factor from which a second, slower rate counts as seen: 55 to 1.
+SECOND_RATE_EVIDENCE = 4.0
 # Likelihoods computed at once, so that they stay in cache.
 BATCH_VALUES = 2**16
 # Smallest power beside a series' largest that single precision can carry through the fit.
@@ -35,8 +37,8 @@ class Resolution(NamedTuple):
 
 # Real spectra are not exact mixtures. For the error of a mean each bin is held to 20%, so that the
 # crowded high frequencies cannot overrule the low ones. A rate is read from the whole shape.
-FOR_ERRORS = Resolution(bin_freedom=50, pairs=3072)
-FOR_RATES = Resolution(bin_freedom=200, pairs=24576)
+FOR_ERRORS = Resolution(bin_freedom=50, pairs=2560)
+FOR_RATES = Resolution(bin_freedom=200, pairs=16384)
 
 
 @dataclass(frozen=True)
@@ -67,10 +69,11 @@ class Fit:
         limit: Array = np.exp(mean + Z_LIMIT * sd)
         return limit
 
-    def time_lower(self, rivals: int) -> Array:
+    def time_lower(self, rivals: int, extra_variance: Array | float = 0.0) -> Array:
         """Return lower limits that hold for all of `rivals` series at once."""
         mean, sd = self.log_time(rivals)
-        limit: Array = np.exp(np.maximum(mean + ndtri(LIMIT_RISK / rivals) * sd, 0))
+        spread = np.sqrt(sd**2 + extra_variance)
+        limit: Array = np.exp(np.maximum(mean + ndtri(LIMIT_RISK / rivals) * spread, 0))
         return limit
 
     def density_upper(self, extra_variance: Array | float = 0.0) -> Array:
@@ -94,20 +97,25 @@ def fit_spectrum(
     power = np.maximum(power / level[:, None], POWER_FLOOR)
 
     table = mixtures(grid, chains, resolution.pairs)
-    fit, misfit = _fit_band(power, freedom, table)
-    bins = len(freedom)
-    while misfit.size and bins - BINS_DROPPED >= MIN_BINS:
+    bins, rows = len(freedom), np.arange(len(power))
+    fit, deviance = _fit_band(power, freedom, table)
+    best = deviance - DEVIANCE_PER_BIN * bins
+    while bins - BINS_DROPPED >= MIN_BINS:
+        rows = rows[deviance > chdtri(bins - 3, MISFIT_RISK)]
+        if rows.size == 0:
+            break
         bins -= BINS_DROPPED
-        narrower, still = _fit_band(power[misfit, :bins], freedom[:bins], table)
+        narrower, deviance = _fit_band(power[rows, :bins], freedom[:bins], table)
+        better = deviance - DEVIANCE_PER_BIN * bins < best[rows]
+        best[rows[better]] = deviance[better] - DEVIANCE_PER_BIN * bins
         for field in fields(fit):
-            getattr(fit, field.name)[misfit] = getattr(narrower, field.name)
-        misfit = misfit[still]
+            getattr(fit, field.name)[rows[better]] = getattr(narrower, field.name)[better]
     fit.log_density[:] += np.log(level)
     return fit
 
 
 def _fit_band(power: Array, freedom: Array, table: Mixtures) -> tuple[Fit, Array]:
-    """Average over the candidates; also return the series that none of them fits."""
+    """Average over the candidates; also return the deviance of the best."""
     bins, total = len(freedom), freedom.sum()
     weighted = (power * (freedom / total)).astype(np.float32)
     penalty = (freedom / 2).astype(np.float32) @ table.log_power[:bins] - table.log_prior
@@ -118,8 +126,7 @@ def _fit_band(power: Array, freedom: Array, table: Mixtures) -> tuple[Fit, Array
     ]
     best = np.concatenate([batch[1] for batch in batches])
     deviance = -np.log(power) @ freedom - 2 * best
-    misfit = np.flatnonzero(deviance > chdtri(max(bins - 3, 1), MISFIT_RISK))
-    return concatenate(batch[0] for batch in batches), misfit
+    return concatenate(batch[0] for batch in batches), deviance
 
 
 def _average(scale: Array, penalty: Array, total: float, table: Mixtures) -> tuple[Fit, Array]:

@@ -30,20 +30,24 @@ class Tails:
 
 def tails(values: Array, time: Array) -> Tails:
     """Examine standardised columns whose relaxation times are `time`."""
-    count = len(values)
-    squares = np.square(values).reshape(count, -1)
+    kurtosis, doubt = variance_doubt(values)
+    shape = np.zeros(len(values))
+    suspects = np.flatnonzero(kurtosis > SUSPECT_KURTOSIS)
+    if suspects.size:
+        flat = values[suspects].reshape(suspects.size, -1)
+        shape[suspects] = _infinite_variance(flat, time[suspects])
+    return Tails(shape, kurtosis, doubt)
+
+
+def variance_doubt(values: Array) -> tuple[Array, Array]:
+    """Return the kurtosis of standardised series, and the doubt that it casts on the variance."""
+    squares = np.square(values).reshape(len(values), -1)
     size = squares.shape[1]
     kurtosis = np.vecdot(squares, squares) / size
     starts = np.linspace(0, size, min(BATCHES, size), endpoint=False).astype(int)
     batches = np.add.reduceat(squares, starts, axis=1) / np.diff(starts, append=size)
     excess = 1 - NORMAL_KURTOSIS / np.maximum(kurtosis, NORMAL_KURTOSIS)
-    doubt = excess * batches.var(axis=1, ddof=1) / len(starts)
-
-    shape = np.zeros(count)
-    suspects = np.flatnonzero(kurtosis > SUSPECT_KURTOSIS)
-    if suspects.size:
-        shape[suspects] = _infinite_variance(values[suspects].reshape(-1, size), time[suspects])
-    return Tails(shape, kurtosis, doubt)
+    return kurtosis, excess * batches.var(axis=1, ddof=1) / len(starts)
 
 
 def _infinite_variance(values: Array, time: Array) -> Array:
