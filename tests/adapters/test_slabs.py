@@ -1,0 +1,164 @@
+"""Traces that are read in slabs, from disk or through Dask, at a thousandth of the real sizes."""
+
+import os
+from collections import Counter
+
+import dask
+import dask.array
+import numpy as np
+import pytest
+import xarray as xr
+from distributed import Client, LocalCluster
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from zarr.storage import LocalStore
+
+import pymc_burnin as pb
+from pymc_burnin.adapters import files, selection, slabs
+from tests.traces import ar, assert_same_answer
+
+pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata")
+DIMS = ("chain", "draw", "unit")
+LENGTH = 4 * 500
+# Survey, arrival, screen, gathering and errors. The first scalar is also looked at for padding.
+PASSES = 5
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _small_limits():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(files, "MAX_LOADED_BYTES", 0)
+        patch.setattr(selection, "MAX_LOADED_BYTES", 0)
+        patch.setattr(slabs, "SLAB_VALUES", 20 * LENGTH)
+        patch.setattr(slabs, "MAX_SLAB_VALUES", 40 * LENGTH)
+        patch.setattr(slabs, "BLOCK_VALUES", 5 * LENGTH)
+        yield
+
+
+@pytest.fixture(scope="module")
+def wide():
+    values = ar(0.0, 4, 500, 120)
+    values[..., 77] = ar(0.8, 4, 500, seed=1)
+    values[:, :40, 5] += 25
+    return xr.Dataset({"x": (DIMS, values)})
+
+
+@pytest.fixture(scope="module")
+def expected(wide):
+    found = pb.diagnose(wide)
+    assert (found.status, found.slowest.index[0]) == ("ok", "x[77]")
+    assert 40 <= found.n0 <= 50
+    return found
+
+
+@settings(max_examples=20, deadline=None, derandomize=True, database=None)
+@given(st.data())
+def test_slabs_give_every_column_once_and_in_order(data):
+    sizes = {"chain": 4, "draw": 500} | {dim: data.draw(st.integers(1, 7)) for dim in "abc"}
+    dims = data.draw(st.permutations(list(sizes)))
+    chunks = {dim: data.draw(st.integers(sizes[dim] // 4 + 1, sizes[dim])) for dim in dims}
+    values = np.random.default_rng(0).random([sizes[dim] for dim in dims])
+    variable = xr.Variable(dims, values, encoding={"preferred_chunks": chunks})
+    columns = slabs.DatasetColumns([variable, variable.isel(a=0, b=0)])
+    parts = list(columns.map(lambda block, index: (block, index), np.arange(columns.size)))
+    blocks, indices = (np.concatenate(part) for part in zip(*parts, strict=True))
+    wanted = [v.transpose(..., "chain", "draw").values for v in (variable, variable.isel(a=0, b=0))]
+    np.testing.assert_array_equal(blocks, np.concatenate([w.reshape(-1, 4, 500) for w in wanted]))
+    np.testing.assert_array_equal(indices, np.arange(len(blocks)))
+
+
+@pytest.mark.parametrize("encoding", [{}, {"zlib": True}, {"chunksizes": (1, 10, 120)}], ids=str)
+def test_a_lazy_netcdf_file_is_never_loaded(tmp_path, wide, expected, encoding):
+    wide.to_netcdf(tmp_path / "trace.nc", group="posterior", encoding={"x": encoding})
+    assert_same_answer(pb.diagnose(tmp_path / "trace.nc"), expected, rtol=1e-3)
+    with xr.open_datatree(tmp_path / "trace.nc") as lazy:
+        trimmed = pb.trim(lazy)
+        assert trimmed["posterior"].sizes["draw"] == 500 - expected.n0
+        assert not any(t["posterior/x"].variable._in_memory for t in (lazy, trimmed))
+
+
+@pytest.mark.parametrize(
+    ("chunks", "reads"),
+    [((2, 250, 15), PASSES), ((2, 250, 30), PASSES), ((2, 250, 60), 2 * PASSES), ((1, 50, 120), 1)],
+    ids=["narrow", "wider than a slab", "too wide to hold", "by draw"],
+)
+def test_how_often_each_stored_chunk_is_read(tmp_path, monkeypatch, wide, expected, chunks, reads):
+    wide.to_zarr(tmp_path / "trace.zarr", group="posterior", encoding={"x": {"chunks": chunks}})
+    counts, get = Counter(), LocalStore.get
+
+    async def counted(store, key, *arguments, **options):
+        counts[key] += 1
+        return await get(store, key, *arguments, **options)
+
+    monkeypatch.setattr(LocalStore, "get", counted)
+    # Zarr reads a local store without awaiting where it can.
+    monkeypatch.delattr(LocalStore, "get_sync", raising=False)
+    assert_same_answer(pb.diagnose(tmp_path / "trace.zarr"), expected, rtol=1e-3)
+    stored = {key: count for key, count in counts.items() if "/x/c/" in key}
+    assert len(stored) == wide["x"].size // np.prod(chunks)
+    assert all(count == reads + key.endswith("/0") for key, count in stored.items()), stored
+
+
+def test_a_long_pass_shows_its_progress_in_a_terminal_only(monkeypatch, capsys, wide):
+    monkeypatch.setattr(slabs, "PROGRESS_VALUES", 0)
+    monkeypatch.setenv("TERM", "xterm")
+    for terminal in "01":
+        monkeypatch.setenv("TTY_COMPATIBLE", terminal)
+        monkeypatch.setenv("FORCE_COLOR", terminal.strip("0"))
+        list(slabs.DatasetColumns([wide["x"].variable]).map(len))
+        out, err = capsys.readouterr()
+        assert not out
+        assert "Reading draws" in err if terminal == "1" else not err
+
+
+@pytest.mark.parametrize("chunks", [{"unit": 10}, {"unit": 33}, {"chain": 1, "draw": 250}], ids=str)
+def test_dask_gives_the_answer_in_memory(wide, expected, chunks):
+    lazy = wide.chunk(chunks)
+    assert_same_answer(pb.diagnose(lazy), expected, rtol=1e-3)
+    assert pb.trim(lazy, n0=40)["x"].chunks is not None
+
+
+def test_how_often_each_dask_chunk_is_computed(wide, expected):
+    counts = Counter()
+
+    def counted(block, block_id=None):
+        counts[block_id[2]] += 1
+        return block
+
+    values = dask.array.from_array(wide["x"].values, (4, 500, 10))
+    with dask.config.set(scheduler="synchronous"):
+        found = pb.diagnose(values.map_blocks(counted, meta=values._meta))
+    assert_same_answer(found, expected, rtol=1e-3)
+    assert counts == {chunk: PASSES + (chunk == 0) for chunk in range(12)}
+
+
+def test_two_workers_give_the_answer_even_if_one_is_lost(tmp_path, wide, expected):
+    wide.to_zarr(tmp_path / "trace.zarr", encoding={"x": {"chunks": (4, 500, 20)}})
+    lazy = xr.open_zarr(tmp_path / "trace.zarr")
+    workers, fuse = tmp_path / "workers", tmp_path / "fuse"
+    workers.mkdir()
+    test_process = os.getpid()
+
+    def fragile(block, block_id=None):
+        """End the worker that reads the fourth chunk in the third pass."""
+        assert os.getpid() != test_process
+        (workers / str(os.getpid())).touch()
+        if block_id[2] == 3:
+            with fuse.open("a") as file:
+                file.write(".")
+            if len(fuse.read_text()) == 3:
+                os._exit(1)
+        return block
+
+    values = lazy["x"].data
+    options = {"n_workers": 2, "threads_per_worker": 1, "local_directory": str(tmp_path)}
+    with (
+        LocalCluster(host="127.0.0.1", dashboard_address=None, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        before = set(client.run(os.getpid).values())
+        found = pb.diagnose(values.map_blocks(fragile, meta=values._meta))
+        after = set(client.run(os.getpid).values())
+    assert_same_answer(found, expected, rtol=1e-3)
+    assert before <= {int(path.name) for path in workers.iterdir()}
+    assert (len(before), len(before - after)) == (2, 1)
