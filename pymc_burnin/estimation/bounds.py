@@ -6,8 +6,8 @@ import numpy as np
 
 from pymc_burnin import theory
 from pymc_burnin.estimation.columns import Array
-from pymc_burnin.estimation.constants import Constants, Settings
 from pymc_burnin.estimation.errors import Errors
+from pymc_burnin.estimation.findings import Evidence, Finding
 
 
 @dataclass(frozen=True)
@@ -52,41 +52,10 @@ class ErrorCurve:
         return bound
 
 
-def restarted_theorem(n: int, beta: float, chains: int) -> float:
-    """Return the theorem's pooled MSE for unit variance, once the recipe has brought K to 1."""
-    if beta >= 1:
-        return np.inf
-    one_chain = theory.mse_bound_l2(n, 0, beta, M=1, distance=1)
-    return float(theory.pooled_mse(one_chain, theory.squared_bias_bound(n, 0, beta, 1), chains))
-
-
-def recipe_n0(constants: Constants, settings: Settings) -> float:
-    """Return the slides' burn-in for these constants; inf if they allow none."""
-    rate = constants.alpha if settings.recipe == "l2" else constants.beta
-    if rate.value >= 1 or np.isinf(constants.distance.value):
-        return np.inf
-    if settings.recipe == "l2":
-        more = theory.burn_in_l2(rate.value, constants.M.value, constants.distance.value)
-    else:
-        more = theory.burn_in_lp(rate.value, constants.distance.value, settings.p)
-    return constants.restart + float(more)
-
-
-def recipe_theorem(
-    n: int, n0: int, constants: Constants, settings: Settings, beta_upper: float, chains: int
-) -> tuple[float, float]:
-    """Return the pooled MSE as multiples of the variance and of the squared norm, to be added."""
-    rate = constants.alpha if settings.recipe == "l2" else constants.beta
-    upper = max(rate.value, beta_upper) if rate.source == "estimated" else rate.value
-    elapsed, distance = max(n0 - constants.restart, 0), constants.distance.value
-    if upper >= 1 or np.isinf(distance):
-        return np.inf, np.inf
-    if settings.recipe == "l2":
-        start = theory.start_term_l2(n, elapsed, upper, constants.M.value, distance)
-    else:
-        start = theory.start_term_lp(n, elapsed, upper, distance, settings.p)
-    bias = theory.squared_bias_bound(n, elapsed, upper, distance)
-    # Lambda gives the stationary error only if the chain is reversible, which "l2" assumes.
-    sharper = settings.recipe == "l2" and constants.Lambda.source != "estimated"
-    stationary = theory.stationary_mse(n, 1 - (constants.Lambda.value if sharper else upper))
-    return float(theory.pooled_mse(stationary, bias, chains)), float(start) / chains
+def withhold(bound: Array, errors: Errors, findings: list[Finding]) -> Array:
+    """Replace the bounds that the findings void by inf, and those with nothing to bound by nan."""
+    if any(finding.voids_run for finding in findings):
+        return np.where(errors.missing, np.nan, np.inf)
+    bound = np.where(errors.missing | (errors.scale == 0), np.nan, bound)
+    bound[[f.column for f in findings if f.evidence is Evidence.TAIL]] = np.inf
+    return bound

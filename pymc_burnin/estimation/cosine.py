@@ -12,6 +12,8 @@ from pymc_burnin.estimation.columns import Array, blocks, each
 BIN_GROWTH = 1.42
 # More frequencies than this in one bin add nothing, so long chains keep an even sample.
 MAX_BIN_FREQUENCIES = 400
+# Across this few chains, a matrix product beats the fast transform.
+MAX_MATRIX_CHAINS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +70,10 @@ def transform(series: Array) -> tuple[Array, Frequencies]:
 
 def across_chains(coefficients: Array) -> Array:
     """Rotate the chains into their average (row 0) and independent contrasts between them."""
-    rotated: Array = fft.dct(coefficients, axis=1, norm="ortho")
+    chains = coefficients.shape[1]
+    if chains > MAX_MATRIX_CHAINS:
+        return fft.dct(coefficients, axis=1, norm="ortho")  # type: ignore[no-any-return]
+    rotated: Array = fft.dct(np.eye(chains, dtype=np.float32), axis=0, norm="ortho") @ coefficients
     return rotated
 
 

@@ -1,10 +1,11 @@
 """Whether the chains move together, as ensemble walkers and runs with one seed do."""
 
+from functools import lru_cache
+
 import numpy as np
-from scipy.special import betaincc
+from scipy.special import betainccinv
 
 from pymc_burnin.estimation.columns import Array
-from pymc_burnin.estimation.cosine import Frequencies
 
 # Chance of taking independent chains for coupled ones, which only widens a bound.
 FALSE_COUPLING = 0.002
@@ -12,7 +13,7 @@ FALSE_COUPLING = 0.002
 BAND_SIZES = (8, 32, 128, 512)
 
 
-def coupling(coefficients: Array, grid: Frequencies) -> Array:
+def coupling(coefficients: Array) -> Array:
     """Return how many times noisier the chains' average is than independence allows; 1 if not.
 
     At each frequency the average holds a Beta-distributed share of the power, with mean
@@ -26,11 +27,18 @@ def coupling(coefficients: Array, grid: Frequencies) -> Array:
     shares = low.sum(axis=1) ** 2 / (chains * np.maximum(power, np.finfo(np.float32).tiny))
     sizes = np.unique(np.minimum(BAND_SIZES, shares.shape[1]))
     mean = np.minimum(np.cumsum(shares, axis=1)[:, sizes - 1] / sizes, 1).astype(float)
-    # The mean of several shares is nearly Beta, with the same mean and a smaller variance.
-    concentration = sizes * (chains + 2) / 2 - 1
-    chance = betaincc(concentration / chains, concentration * (1 - 1 / chains), mean)
-    ratio: Array = np.where(chance < FALSE_COUPLING / len(sizes), chains * mean, 1).max(axis=1)
+    coupled = mean > _chance_share(chains, tuple(sizes))
+    ratio: Array = np.where(coupled, chains * mean, 1).max(axis=1)
     return ratio
+
+
+@lru_cache(maxsize=8)
+def _chance_share(chains: int, sizes: tuple[int, ...]) -> Array:
+    """Return the mean share that chance allows: nearly Beta too, with a smaller variance."""
+    concentration = np.array(sizes) * (chains + 2) / 2 - 1
+    shape = concentration / chains
+    share: Array = betainccinv(shape, concentration - shape, FALSE_COUPLING / len(sizes))
+    return share
 
 
 def average_chain(coefficients: Array) -> Array:

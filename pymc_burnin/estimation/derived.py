@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from pymc_burnin.estimation import checks
-from pymc_burnin.estimation.assess import Assessment, tail_findings, withhold
-from pymc_burnin.estimation.bounds import ErrorCurve
+from pymc_burnin.estimation import checks, verdict
+from pymc_burnin.estimation.assess import Assessment
+from pymc_burnin.estimation.bounds import ErrorCurve, withhold
 from pymc_burnin.estimation.columns import (
     Array,
     Columns,
@@ -41,11 +41,11 @@ def bound_means(columns: Columns, run: Assessment) -> Derived:
     kept = columns.draws + run.skipped - n0
     decay_time = np.full(columns.size, float(measured.cut > 0))
     curve = ErrorCurve.of(errors, columns.chains, columns.draws - measured.cut, kept, decay_time)
-    findings = tail_findings(errors)
+    findings = verdict.heavy_tails(errors)
     findings += [Finding(Evidence.UNDEFINED, c) for c in np.flatnonzero(errors.missing).tolist()]
     rmse = withhold(curve.rmse(kept), errors, findings)
     # A function may be slower than anything that was monitored.
-    for column in np.flatnonzero(errors.time_lower > 1 / (1 - measured.decay.value)).tolist():
+    for column in np.flatnonzero(errors.time_lower > measured.decay.time).tolist():
         times = errors.time_lower[column], errors.time[column]
         chains = measured.independent_chains
         if short := checks.too_short(*times, chains, columns.draws, measured.cut, column):

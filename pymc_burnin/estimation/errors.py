@@ -31,6 +31,7 @@ class Context:
 
     settled: int  # first draw of those that the constants are read from
     rivals: int
+    coupled: bool  # the chains move together
     time: float
     band: int  # kept frequencies in the regression
     modes: Array  # (mode, chain, frequency), orthonormal within the band
@@ -38,7 +39,9 @@ class Context:
     slowest: Array  # (chain, frequency): dot it with coefficients for a correlation
 
     @classmethod
-    def of(cls, slow: SlowModes, slowest: Array, settled: int, rivals: int) -> "Context":
+    def of(
+        cls, slow: SlowModes, slowest: Array, settled: int, rivals: int, *, coupled: bool
+    ) -> "Context":
         grid, chains = slow.grid, slow.coefficients.shape[1]
         corner = grid.length / (np.pi * slow.mode_time)
         band = grid.below(max(SPLIT_CORNERS * corner, MIN_SPLIT_COEFFICIENTS / chains))
@@ -50,7 +53,7 @@ class Context:
         series = slow.transformed(slowest[None])[0]
         norm = np.sqrt((series**2 * grid.weights).sum() * chains * grid.length)
         unit = (series * grid.weights / (norm or 1)).astype(np.float32)
-        return cls(settled, rivals, slow.mode_time, band, modes, density, unit)
+        return cls(settled, rivals, coupled, slow.mode_time, band, modes, density, unit)
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,7 @@ def column_errors(block: Array, *, context: Context, n0: int) -> Errors:
     tail = tails(values, time)
     density = fit.density_upper(tail.doubt)
     _add_slow_share(coefficients, grid, fit, context, density, time)
-    coupled = np.flatnonzero(coupling(coefficients, grid) > 1)
+    coupled = np.flatnonzero(context.coupled | (coupling(coefficients) > 1))
     if coupled.size:
         together = fit_spectrum(average_chain(coefficients[coupled]), grid)
         density[coupled] = np.maximum(density[coupled], together.density_upper(tail.doubt[coupled]))

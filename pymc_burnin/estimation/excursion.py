@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from pymc_burnin.estimation.arrival import ROUGHNESS_ALLOWANCE, WINDOW_GROWTH
+from pymc_burnin.estimation.arrival import ROUGHNESS_ALLOWANCE
 from pymc_burnin.estimation.columns import Array
+from pymc_burnin.estimation.windows import WINDOW_GROWTH
 
 # A visit this many sds away from every other stretch of its length is not a tail of their law.
 MIN_SEPARATION = 10.0
+# It must also be another region: this many sds from the other draws themselves.
+MIN_DRAW_SEPARATION = 2.5
 # A shorter visit is a rare event, which widens the bound. One that is still going on when the run
 # ends may last for ever, so it counts much sooner.
 MIN_VISIT_SHARE = 0.05
@@ -42,7 +45,10 @@ def lone_visit(series: Array) -> tuple[int, int, int] | None:
     visit = centred[chain, start:end]
     usual, rough = np.mean(np.diff(others) ** 2), np.mean(np.diff(visit) ** 2)
     widening = max(1, rough / (ROUGHNESS_ALLOWANCE * usual)) if usual > 0 else 1
-    separation = MIN_SEPARATION * stretches.std(ddof=1) * np.sqrt(widening)
+    separation = max(
+        MIN_SEPARATION * stretches.std(ddof=1) * np.sqrt(widening),
+        MIN_DRAW_SEPARATION * others.std(),
+    )
     return (chain, start, end) if abs(visit.mean() - stretches.mean()) > separation else None
 
 

@@ -30,6 +30,11 @@ class Rate:
     def of_times(cls, time: float, lower: float, upper: float) -> "Rate":
         return cls(*(float(1 - 1 / max(t, 1)) for t in (time, lower, upper)))
 
+    @property
+    def time(self) -> float:
+        """The relaxation time."""
+        return 1 / (1 - self.value)
+
     def at_least(self, other: "Rate") -> "Rate":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Rate(*(float(max(pair)) for pair in pairs))
@@ -55,14 +60,16 @@ class Measured:
     findings: list[Finding]
 
 
-def measure(columns: Columns, found: Survey, distinct: Array) -> Measured:
+def measure(columns: Columns, found: Survey, distinct: Array, ensemble: bool) -> Measured:
     settled = settle(columns, found, distinct)
     features, slow, cut = settled.features, settled.slow, settled.cut
     rivals = int(distinct.sum())
     step = one_step(features, cut)
     decay = Rate.of_times(slow.time, slow.time_lower, slow.time_upper)
     weights = step.weights if step.norm_lower > decay.upper else slow.slowest
-    context = Context.of(slow, weights, cut, rivals)
+    slowest = slow.transformed(slow.slowest[None])
+    together = float(coupling(slowest)[0])
+    context = Context.of(slow, weights, cut, rivals, coupled=ensemble or together > 1)
 
     correlation = np.abs(np.tensordot(slow.coefficients, context.slowest, axes=2))
     named = np.flatnonzero(features.column >= 0)
@@ -70,14 +77,12 @@ def measure(columns: Columns, found: Survey, distinct: Array) -> Measured:
     loadings = dict(zip(features.column[order].tolist(), correlation[order].tolist(), strict=True))
     column = int(features.column[order[-1]])
 
-    slowest = slow.transformed(slow.slowest[None])
-    together = float(coupling(slowest, slow.grid)[0])
-    if together > 1:
+    if context.coupled:
         fit = fit_spectrum(average_chain(slowest), slow.grid)
         lower = float(fit.time_lower(1)[0])
         decay = decay.at_least(Rate.of_times(lower, lower, fit.time()[0]))
     cycle = checks.cycle(step.eigenvalue, columns.chains, columns.draws - cut, column)
-    findings = [cycle, *_unsettled(settled, rivals, column, together > 1)]
+    findings = [cycle, *_unsettled(settled, rivals, column, context.coupled)]
     beta = decay.at_least(Rate(step.norm, step.norm_lower, step.norm_upper))
     return Measured(
         cut=cut,

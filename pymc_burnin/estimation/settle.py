@@ -19,6 +19,8 @@ JOINT_SERIES = 2
 MAX_RESTARTS = 8
 # A second cut is dearer than the first, and gets this many times fewer false alarms.
 RESTART_CAUTION = 5
+# The best cut is flat to within this share of a relaxation time.
+WORTH_REFITTING = 0.5
 # If the kept draws have under this share of the sd that they were standardised by, a transient
 # was still in them, and the trace is screened once more.
 STALE_SD = 0.5
@@ -60,7 +62,8 @@ def settle(columns: Columns, found: Survey, distinct: Array) -> Settled:
         if cut.at == 0 or not ((sd > 0) & (sd < STALE_SD)).any():
             break
     slow = find_slow_modes(features, cut.at, 2 * count)
-    if len(slow.modes) and cut.advance(features.combine(slow.modes[:1]), np.array([-1])):
+    mode, least = features.combine(slow.modes[:1]), int(WORTH_REFITTING * slow.time)
+    if len(mode) and cut.advance(mode, np.array([-1]), least=least):
         slow = find_slow_modes(features, cut.at, 2 * count)
     return Settled(cut.at, cut.arrived, own, cut.last, features, slow)
 
@@ -96,8 +99,10 @@ class _Cut:
                 return
         self.arrived = self.arrived and not self.at
 
-    def advance(self, series: Array, column: Array, tolerance: float = 0, start: int = 0) -> bool:
-        """Test `series` from draw `start`, and tell whether that moved the cut."""
+    def advance(
+        self, series: Array, column: Array, tolerance: float = 0, start: int = 0, least: int = 0
+    ) -> bool:
+        """Test `series` from draw `start`, and move the cut if by more than `least`."""
         if not self.arrived:
             return False
         rivals = self.rivals * (RESTART_CAUTION if start else 1)
@@ -108,7 +113,7 @@ class _Cut:
         self.own.n0[column[late]] = np.maximum(self.own.n0[column[late]], start + found.n0[late])
         row = int(found.n0.argmax())
         reached = start + int(found.n0[row])
-        if reached <= self.at:
+        if reached <= self.at + least:
             return False
         self._record(series[row], column[row], found, row, start)
         self.at, self.arrived = min(reached, self.longest), reached <= self.longest
