@@ -20,10 +20,12 @@ from pymc_burnin.sampling.settings import Settings
 RESERVED_VALUES = 2**25
 HEADROOM = 4
 
-# Counting a chain's draws copies them. Turns are long enough to keep that near 2% of the time.
-TURN_PER_COUNT = 50
+# Counting a chain's draws copies them. Turns are long enough to keep that near 4% of the time.
+TURN_PER_COUNT = 25
 TURN_SECONDS = 0.1
 SHORTEST_TURN = 0.005
+# A turn meant to finish a chain runs a little over, or it would often need another.
+OVERRUN = 1.05
 
 
 class NutpieChains:
@@ -57,12 +59,12 @@ class NutpieChains:
     def advance(self, draws: int) -> Iterator[None]:
         if draws > self._room:
             self._start(draws)
-        goal, turn = self.tune + draws, TURN_SECONDS
+        goal = self.tune + draws
         while min(self.done) < goal:
             behind = [chain for chain, done in enumerate(self.done) if done < goal]
             running = sorted(behind, key=self.done.__getitem__)[: self._settings.cores]
             finish = min((goal - self.done[chain]) * self._pace[chain] for chain in running)
-            turn = self._take_turn(running, max(min(turn, finish), SHORTEST_TURN))
+            self._take_turn(running, max(min(self._turn, OVERRUN * finish), SHORTEST_TURN))
             yield
 
     def collect(self, length: int, seconds: float) -> Any:
@@ -86,6 +88,7 @@ class NutpieChains:
     def _start(self, draws: int) -> None:
         self.close()
         self.done = [0] * self._settings.chains
+        self._turn = TURN_SECONDS
         self._pace = [0.0] * self._settings.chains
         values = sum(math.prod(shape) for shape in self._compiled.shapes.values())
         # The sampler's own statistics take about as much room as this many variables.
@@ -99,8 +102,7 @@ class NutpieChains:
             sampler.pause()
         self.tune = self._kwargs.get("tune") or internals.nutpie_tuning_steps(self._samplers[0])
 
-    def _take_turn(self, running: list[int], seconds: float) -> float:
-        """Let some chains run for a while, and return how long a turn should be."""
+    def _take_turn(self, running: list[int], seconds: float) -> None:
         for chain in running:
             self._samplers[chain].resume()
         try:
@@ -109,10 +111,10 @@ class NutpieChains:
             # Before counting: a running chain can hold the lock on its trace indefinitely.
             for chain in running:
                 self._samplers[chain].pause()
-        started = time.thread_time()
-        for chain in running:
-            self._count(chain, seconds)
-        return max(TURN_SECONDS, TURN_PER_COUNT * (time.thread_time() - started))
+            started = time.perf_counter()
+            for chain in running:
+                self._count(chain, seconds)
+            self._turn = max(TURN_SECONDS, TURN_PER_COUNT * (time.perf_counter() - started))
 
     def _count(self, chain: int, seconds: float) -> None:
         sampler = self._samplers[chain]

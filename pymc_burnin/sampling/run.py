@@ -120,7 +120,10 @@ class Run:
             if check.draws >= most:
                 return Stop.MAX_DRAWS
             needed = stopping.total_needed(found, self._target)
-            wanted = stopping.next_length(check.draws, needed, resumable=self.chains.resumable)
+            relaxations = found.chains * (found.draws - (found.n0 or 0)) * found.gap
+            wanted = stopping.next_length(
+                check.draws, needed, relaxations, resumable=self.chains.resumable
+            )
             if (affordable := self._affordable_draws()) <= check.draws:
                 break
             self._draws = min(wanted, most, affordable)

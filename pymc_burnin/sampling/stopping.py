@@ -12,6 +12,11 @@ from pymc_burnin.report.targets import Target
 # this power of the factor that it asks for, and at most doubles.
 DAMPING = 0.7
 MOST_GROWTH = 2.0
+# From this many relaxation times the limits are tight, and checks of a long run are the greater
+# waste. It then leaps to just past the need, from no less than a fifth of the way.
+RESOLVED_RELAXATIONS = 2000
+LAST_LEAP = 5
+LEAP_MARGIN = 1.03
 # Every check costs time, and is another chance to stop on a lucky estimate.
 LEAST_GROWTH = 1.1
 # A fresh run that falls short is wasted whole, so it is planned with room to spare, and a pilot
@@ -43,12 +48,19 @@ def total_needed(found: Diagnosis, target: Target) -> int | None:
         return None
 
 
-def next_length(draws: int, needed: int | None, *, resumable: bool) -> int:
-    """Return the draws a chain at which to check next."""
-    if resumable:
-        wanted = draws * min(((needed or math.inf) / draws) ** DAMPING, MOST_GROWTH)
-    else:
+def next_length(draws: int, needed: int | None, relaxations: float, *, resumable: bool) -> int:
+    """Return the draws a chain at which to check next.
+
+    ``relaxations`` is how many relaxation times the chains span together.
+    """
+    if not resumable:
         wanted = FRESH_MARGIN * max(needed, draws) if needed else FRESH_GROWTH * draws
+    elif not needed or relaxations < RESOLVED_RELAXATIONS:
+        wanted = draws * min(((needed or math.inf) / draws) ** DAMPING, MOST_GROWTH)
+    elif needed <= LAST_LEAP * draws:
+        wanted = LEAP_MARGIN * needed
+    else:
+        wanted = max(LEAP_MARGIN * needed / LAST_LEAP, MOST_GROWTH * draws)
     return math.ceil(max(wanted, LEAST_GROWTH * draws))
 
 

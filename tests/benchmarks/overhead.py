@@ -21,13 +21,6 @@ MOST_RATIO = 1.2
 MOST_MONITOR_SHARE = 0.05
 COMMON = {"chains": 4, "cores": 2, "random_seed": 1, "progressbar": False}
 
-# Predictors, observations, target, sampler: each sized to take ten seconds or more.
-CASES = {
-    "nuts": (20, 500, 0.01, lambda: {"nuts_sampler": "pymc"}),
-    "nutpie": (100, 3000, 0.01, lambda: {"nuts_sampler": "nutpie"}),
-    "metropolis": (3, 100, 0.015, lambda: {"step": pm.Metropolis()}),
-}
-
 
 def logistic(predictors, observations):
     rng = np.random.default_rng(0)
@@ -38,6 +31,22 @@ def logistic(predictors, observations):
     return model
 
 
+def independent(size):
+    """The hardest kind: a draw costs hardly more than checking it."""
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("x", shape=size), observed=np.ones(size))
+    return model
+
+
+# Model, target and sampler, sized so that a run takes about ten seconds or more.
+CASES = {
+    "nuts": (lambda: logistic(20, 500), 0.008, lambda: {"nuts_sampler": "pymc"}),
+    "nutpie": (lambda: logistic(100, 3000), 0.009, lambda: {"nuts_sampler": "nutpie"}),
+    "metropolis": (lambda: logistic(3, 100), 0.015, lambda: {"step": pm.Metropolis()}),
+    "nutpie-wide": (lambda: independent(1000), 0.006, lambda: {"nuts_sampler": "nutpie"}),
+}
+
+
 def timed(function, *args, **kwargs):
     started = time.perf_counter()
     result = function(*args, **kwargs)
@@ -45,18 +54,19 @@ def timed(function, *args, **kwargs):
 
 
 def compare(name, repeats):
-    predictors, observations, target, sampler = CASES[name]
+    build, target, sampler = CASES[name]
     ours, theirs = [], []
-    with logistic(predictors, observations):
-        planned = pb.plan(target=target, **COMMON, **sampler())  # Also fills the compiler's cache.
+    with build():
+        planned = pb.plan(target=target, **COMMON, **sampler())  # Also warms the compiler.
         for _ in range(repeats):
             seconds, result = timed(pb.sample, target=target, **COMMON, **sampler())
             ours.append(seconds)
             draws = result["posterior"].sizes["draw"] + result.attrs["burnin_n0"]
             theirs.append(timed(pm.sample, draws, **COMMON, **sampler())[0])
+    size = sum(values[0, 0].size for values in result["posterior"].values())
     ratio = min(ours) / min(theirs)
     print(
-        f"| {name} | {predictors} | {draws:,} | {min(ours):.1f} | {min(theirs):.1f} | {ratio:.2f} "
+        f"| {name} | {size:,} | {draws:,} | {min(ours):.1f} | {min(theirs):.1f} | {ratio:.2f} "
         f"| {planned.draws:,} draws, {planned.seconds:.1f} s | {os.getloadavg()[0]:.1f} |",
         flush=True,
     )
@@ -70,7 +80,7 @@ def monitor_share(draws=5000):
     def callback(trace, draw):
         spent.append(timed(monitor, trace, draw)[0])
 
-    with logistic(*CASES["nuts"][:2]):
+    with CASES["nuts"][0]():
         seconds = timed(pm.sample, draws, callback=callback, **COMMON)[0]
     spent.append(timed(lambda: monitor.diagnosis)[0])
     share = sum(spent) / (seconds + spent[-1] - sum(spent))

@@ -12,13 +12,22 @@ lengths = st.integers(1, 10**7)
 
 
 @given(lengths, st.none() | lengths)
-def test_an_extension_grows_but_never_passes_double(draws, needed):
-    assert draws < next_length(draws, needed, resumable=True) <= 2 * draws
+def test_a_roughly_known_run_grows_but_at_most_doubles(draws, needed):
+    assert draws < next_length(draws, needed, 100, resumable=True) <= 2 * draws
+
+
+@given(lengths, lengths)
+def test_a_well_known_need_is_reached_in_two_checks_without_waste(draws, more):
+    needed = draws + more
+    for _ in range(2):
+        if draws < needed:
+            draws = next_length(draws, needed, 10**5, resumable=True)
+    assert needed <= draws <= 1.1 * needed + 1
 
 
 @given(lengths, lengths)
 def test_a_fresh_run_is_longer_than_both_the_pilot_and_the_need(draws, needed):
-    assert max(draws, needed) < next_length(draws, needed, resumable=False)
+    assert max(draws, needed) < next_length(draws, needed, 100, resumable=False)
 
 
 def gives_up_at(draws):
