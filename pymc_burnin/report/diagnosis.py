@@ -15,9 +15,10 @@ from pymc_burnin.estimation.constants import Constants
 from pymc_burnin.report.problems import NoAnswerError, Problem, Status, describe, sentences
 from pymc_burnin.report.targets import Target, allowed_errors
 
-# The slowest mode is described by this many variables at most, each with 1% of it or more.
+# The slowest mode is described by this many variables at most.
 MAX_SLOWEST = 10
-MIN_SLOWEST_WEIGHT = 0.01
+# Beside the largest weight, one under the first share is never listed, one over the second always.
+LEAST_WEIGHTS = (0.01, 0.25)
 
 
 class Diagnosis:
@@ -89,9 +90,11 @@ class Diagnosis:
     def slowest(self) -> pd.Series:
         """The variables in the slowest mode: their shares of its squared correlations."""
         weights = self.assessment.loadings[: self.trace.size] ** 2
-        weights = weights / (weights.sum() or 1)
-        top = np.argsort(-weights)[:MAX_SLOWEST]
-        top = top[(weights[top] >= MIN_SLOWEST_WEIGHT * weights.max()) & (weights[top] > 0)]
+        # Thousands of chance correlations, each up to about this, would outweigh the real ones.
+        chance = 2 * np.log(2 * len(weights)) / (self.chains * self.draws)
+        weights[weights < np.clip(chance, *np.multiply(LEAST_WEIGHTS, weights.max()))] = 0
+        weights /= weights.sum() or 1
+        top = np.argsort(-weights)[: min(MAX_SLOWEST, np.count_nonzero(weights))]
         return pd.Series(weights[top], [self.trace.label(column) for column in top], name="weight")
 
     def statuses(self) -> Array:

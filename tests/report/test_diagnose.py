@@ -32,6 +32,12 @@ def test_bounds_are_shaped_like_the_posterior(found):
     assert found.slowest.index[0] == "mu"
 
 
+def test_noise_takes_no_share_of_the_slowest_mode():
+    values = ar(0.0, 2, 600, 1500)
+    values[..., 7] = ar(0.85, 2, 600, seed=1)
+    assert pb.diagnose(values).slowest["x[7]"] > 0.9
+
+
 def test_the_printed_answer_is_a_few_lines(found):
     lines = str(found).splitlines()
     assert lines[0] == f"Discard the first {found.n0} of 1,000 draws in each of 4 chains."
