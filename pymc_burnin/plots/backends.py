@@ -16,10 +16,13 @@ class Backend:
     """The backend "none", which records calls. Sizes are in pixels, or hundredths of an inch."""
 
     name = "none"
-    small_text = 11.0
+    small_text: float | str = 11.0
     marker_size = 36.0
+    in_front: Mapping[str, Any] = {}  # keeps a visual from being hidden by the traces
 
-    def __init__(self) -> None:
+    def __init__(self, resize: bool) -> None:
+        """With `resize`, the figure grows to hold its caption and legend."""
+        self.resize = resize
         self.draw = import_module(f"arviz_plots.backend.{self.name}")
 
     def plain(self, text: str) -> Any:
@@ -42,7 +45,8 @@ class Backend:
 
 class Matplotlib(Backend):
     name = "matplotlib"
-    small_text = 9.0
+    small_text = "small"
+    in_front: Mapping[str, Any] = {"zorder": 2.5}
     marker_size = 25.0
 
     def plain(self, text: str) -> str:
@@ -54,12 +58,12 @@ class Matplotlib(Backend):
 
         # A style with larger labels needs a larger figure.
         inch = 1000 / FontProperties(size=rcParams["axes.labelsize"]).get_size_in_points()
-        return {"figsize": (width / inch, (height + 70) / inch)}
+        return {"figsize": (width / inch, height / inch)}
 
     def axis(self, target: Any, axis: str, limits: tuple[float, float], log: bool) -> None:
         if log:
             target.set(**{f"{axis}scale": "log"})
-            target.tick_params(axis, which="minor", labelbottom=False, labelleft=False)
+            getattr(target, f"{axis}axis").set_ticks([], minor=True)  # slow to lay out
         super().axis(target, axis, limits, log)
 
     def legend(self, collection: Any, keys: Keys, targets: Sequence[Any], corner: Any) -> Any:
@@ -75,6 +79,7 @@ class Matplotlib(Backend):
         )
         for sample in samples:
             sample.remove()
+        self._grow(figure, 2 + rows)
         return legend
 
     def caption(self, collection: Any, paragraphs: list[str]) -> Any:
@@ -83,8 +88,12 @@ class Matplotlib(Backend):
         lines = _wrapped(paragraphs, self._letters(figure, 0.56))
         title = figure.suptitle(self.plain("\n".join(lines)), x=0.01, ha="left", weight="normal")
         title.set_fontsize(figure.axes[0].xaxis.label.get_fontsize())
-        figure.set_figheight(figure.get_figheight() + (len(lines) - 1) * title.get_fontsize() / 60)
+        self._grow(figure, 1 + len(lines))
         return title
+
+    def _grow(self, figure: Any, lines: int) -> None:
+        inches = lines * figure.axes[0].xaxis.label.get_fontsize() / 60
+        figure.set_figheight(figure.get_figheight() + inches * self.resize)
 
     @staticmethod
     def _letters(figure: Any, em: float) -> int:
@@ -166,7 +175,7 @@ class Plotly(Backend):
         figure.update_layout(
             title={"text": self.plain("\n".join(lines)), **place},
             margin={"t": 55 + 17 * len(lines), "b": 55},
-            height=(figure.layout.height or 450) + 17 * len(lines),
+            height=(figure.layout.height or 450) + 17 * len(lines) * self.resize,
         )
         return figure.layout.title
 

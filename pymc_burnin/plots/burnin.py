@@ -12,7 +12,7 @@ from pymc_burnin.plots.canvas import SIDE, Canvas
 from pymc_burnin.plots.options import PlotOptions, analysed, selected
 from pymc_burnin.plots.panel import Panel
 from pymc_burnin.plots.wording import estimate, number, why_none
-from pymc_burnin.report.curves.means import BAND_BOUNDS, Means, chains_shown, means
+from pymc_burnin.report.curves.means import BAND_BOUNDS, MAX_CHAINS, Means, means
 from pymc_burnin.report.diagnose import diagnosed
 from pymc_burnin.report.diagnosis import Diagnosis
 
@@ -65,8 +65,8 @@ def plot_burnin(
             _side_by_side(panels[0], panels[1], found, column, lines, place == len(chosen) - 1)
         else:
             _over_trace(sides.get("trace", panels[0]), found, lines)
-    if (shown := len(chains_shown(found))) < found.chains and "trace" in canvas.artists:
-        canvas.remarks.append(f"{shown} of the chains are drawn.")
+    if found.chains > MAX_CHAINS and "trace" in canvas.artists:
+        canvas.remarks.append(f"{MAX_CHAINS} of the chains are drawn.")
     return canvas.finish(found)
 
 
@@ -77,12 +77,12 @@ def _side_by_side(
     for chain, line in lines.traces.items():
         left.draw("trace", "line", *line, chain=chain, width=0.7, alpha=0.8)
     for chain, line in lines.by_chain.items():
-        label = f"chain {chains[chain]}"
+        label = f"chain {chains[chain]}" if found.chains <= MAX_CHAINS else None
         right.draw("chain_mean", "line", *line, chain=chain, width=1.5, label=label)
     for panel, limits in ((left, lines.trace_range), (right, lines.mean_range)):
         panel.axis("x", (0, max(found.draws - 1, 1)), "Draw" if bottom else None)
         panel.axis("y", limits)
-    _pooled_mean(right, lines, lambda draw: draw)
+    _pooled_mean(right, lines, lambda draw: draw, color="C0")
     if lines.uncut:
         _uncut_mean(right, *lines.uncut, lines.mean_range)
     if found.n0:
@@ -98,7 +98,7 @@ def _over_trace(panel: Panel, found: Diagnosis, lines: Means) -> None:
     """Add to a panel of ``plot_trace``, whose axis holds the draws' labels if they are numbers."""
     labels = found.trace.dataset["draw"].values
     x = labels if labels.dtype.kind in "iuf" else np.arange(found.draws)
-    _pooled_mean(panel, lines, lambda draw: x[draw])
+    _pooled_mean(panel, lines, lambda draw: x[draw], color="B1", **panel.backend.in_front)
     if found.n0:
         panel.mark_cut(float(x[0]), float(x[found.n0]))
     drawn = panel.collection.data["draw"].values if labels.dtype.kind in "iuf" else x
@@ -107,14 +107,14 @@ def _over_trace(panel: Panel, found: Diagnosis, lines: Means) -> None:
     _name_off_scale(panel, lines)
 
 
-def _pooled_mean(panel: Panel, lines: Means, x: Callable[[Array], Array]) -> None:
+def _pooled_mean(panel: Panel, lines: Means, x: Callable[[Array], Array], **band: Any) -> None:
     if lines.kept:
         draw, mean = lines.kept
         panel.draw("mean", "line", x(draw), mean, label="running mean", color="B1", width=1.5)
     if lines.band:
         draw, low, high = lines.band
         label = f"± {BAND_BOUNDS} error bounds"
-        panel.draw("band", "fill_between_y", x(draw), low, high, label=label, color="C0", alpha=0.3)
+        panel.draw("band", "fill_between_y", x(draw), low, high, label=label, alpha=0.3, **band)
 
 
 def _uncut_mean(panel: Panel, draw: Array, mean: Array, limits: tuple[float, float]) -> None:

@@ -33,7 +33,7 @@ class Canvas:
         if name not in BACKENDS or given not in (None, name):
             allowed = f"that of plot_collection, {given!r}" if given else f"in {list(BACKENDS)}"
             raise ValueError(f"backend must be {allowed}, got {name!r}.")
-        self.backend = BACKENDS[name]()
+        self.backend = BACKENDS[name](resize="figsize" not in options.get("figure_kwargs", {}))
         self.remarks: list[str] = []
         self._panels: list[Panel] = []
         self.keys: dict[str, Callable[..., Any]] = {}
@@ -69,12 +69,11 @@ class Canvas:
         labels: Sequence[str],
         size: tuple[float, float],
         sides: Sequence[str] = (),
-        **figure_kwargs: Any,
     ) -> dict[int, list[Panel]]:
         """Return the panels of each label that has any, by its position; make them if need be."""
         keys = _keys(labels)
         if self.collection is None:
-            self.collection = self._new(found, keys, size, sides, figure_kwargs)
+            self.collection = self._new(found, keys, size, sides)
         plots = self.collection.viz["plot"]
         if not isinstance(plots, xr.DataTree):
             raise ValueError("plot_collection must have its panels by variable, as plot_trace has.")
@@ -97,7 +96,8 @@ class Canvas:
             reasons = [f"{problem}{more}" for problem in problems[:1]]
             title = self.backend.caption(collection, [verdict, *reasons, *found.notes])
             collection.viz["caption"] = boxed(title)
-        if visuals.get("legend") is not False and self.keys:
+        has_legend = "visuals" in collection.viz.children.get("legend", ())
+        if visuals.get("legend") is not False and self.keys and not has_legend:
             corner = min(self._panels, key=Panel.from_top_right).target
             targets = [panel.target for panel in self._panels]
             legend = self.backend.legend(collection, self.keys, targets, corner)
@@ -115,16 +115,16 @@ class Canvas:
         keys: list[str],
         size: tuple[float, float],
         sides: Sequence[str],
-        figure_kwargs: dict[str, Any],
     ) -> PlotCollection:
         given = layout(self.options)
         wrap = given.pop("col_wrap", len(sides) or (2 if len(keys) == 4 else 3))
         count = len(keys) * max(len(sides), 1)
         columns, rows = min(wrap, count), -(-count // wrap)
         width = max(size[0] * columns, 640)
-        figure = self.backend.figure(width, size[1] * rows, rows, columns) | figure_kwargs
-        if "figsize" in (own := given.pop("figure_kwargs", {})):
+        figure = self.backend.figure(width, size[1] * rows, rows, columns)
+        if not self.backend.resize:
             figure.pop("figsize_units", None)
+        figure |= given.pop("figure_kwargs", {})
         coords = {"chain": np.arange(found.chains)} | ({SIDE: list(sides)} if sides else {})
         blank = xr.DataArray(0.0, coords, list(coords))
         return PlotCollection.wrap(
@@ -132,7 +132,7 @@ class Canvas:
             cols=["__variable__", *[SIDE] * bool(sides)],
             col_wrap=wrap,
             backend=self.backend.name,
-            figure_kwargs=figure | dict(own),
+            figure_kwargs=figure,
             aes={"color": ["chain"]} | dict(given.pop("aes", {})),
             **given,
         )

@@ -101,7 +101,10 @@ class Panel:
     def mark_cut(self, first: float, cut: float) -> None:
         """Shade the discarded draws and mark n0."""
         self.draw("discarded", "vspan", first, cut, label="discarded", color="B3", alpha=0.25)
-        self.draw("n0", "vline", cut, label="n₀", color="B1", width=1, linestyle="C1")
+        style: dict[str, Any] = {"color": "B1", "width": 1, "linestyle": "C1"} | dict(
+            self.backend.in_front
+        )
+        self.draw("n0", "vline", cut, label="n₀", **style)
 
     def _along(self, axis: str, share: float) -> float:
         (low, high), log = self._axes[axis]

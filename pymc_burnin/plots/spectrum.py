@@ -7,7 +7,7 @@ from arviz_plots import PlotCollection
 
 from pymc_burnin.adapters.trace import VarNames
 from pymc_burnin.estimation.columns import Array
-from pymc_burnin.plots.canvas import Canvas
+from pymc_burnin.plots.canvas import MAX_NAME, Canvas
 from pymc_burnin.plots.options import PlotOptions, analysed, selected
 from pymc_burnin.plots.panel import Panel, round_numbers
 from pymc_burnin.report.curves.rates import rates
@@ -42,7 +42,8 @@ def plot_spectrum(
     seen, columns = rates(found), selected(found, data, var_names, options)
     chosen = canvas.choose(found, columns, 15, seen.prominence(), panels=0)
     chosen.sort(key=lambda column: (-np.nan_to_num(seen.own[0, column]), -seen.share[column]))
-    size = (470, 120 + 22 * max(len(chosen), 4))
+    longest = min(max(len(found.trace.label(column)) for column in chosen), MAX_NAME)
+    size = (430 + 4 * longest, 120 + 22 * max(len(chosen), 4))
     left, right = canvas.panels(found, ["spectrum"], size, ("rate", "share"))[0]
     _rates(left, found, np.column_stack([seen.slowest, seen.own[:, chosen]]))
     _shares(right, seen.share[chosen])
@@ -51,8 +52,6 @@ def plot_spectrum(
     for panel, labels in ((left, names), (right, [""] * len(names))):
         panel.axis("y", (rows[-1] - 0.7, 0.7))
         panel.ticks("y", rows.tolist(), labels)
-    if found.assessment.measured is None:
-        left.note("no rate could be measured", y=0.04)
     return canvas.finish(found)
 
 
@@ -81,7 +80,7 @@ def _rates(panel: Panel, found: Diagnosis, times: Array) -> None:
         gap = f"gap {found.gap:.2g} ({least})"
         panel.title(f"β = {found.beta:.{1 - int(np.floor(np.log10(found.gap)))}f}, {gap}")
     else:
-        panel.title("no gap")
+        panel.title("no gap" if found.assessment.measured else "no rate could be measured")
 
 
 def _shares(panel: Panel, shares: Array) -> None:

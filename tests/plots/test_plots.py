@@ -105,8 +105,8 @@ def test_error_bound_has_log_axes_that_hold_the_bound(backend):
         logs = [isinstance(scale, LogScale) for scale in (target.x_scale, target.y_scale)]
         low, high = target.y_range.start, target.y_range.end
     else:
-        logs = [target.layout[axis].type == "log" for axis in ("xaxis", "yaxis")]
-        low, high = 10 ** np.array(target.layout.yaxis.range)
+        logs = [target.figure.layout[axis].type == "log" for axis in ("xaxis", "yaxis")]
+        low, high = 10 ** np.array(target.figure.layout.yaxis.range)
     assert all(logs)
     assert high / 1000 < low < diagnosis("far").rmse_bound["mu"] < high
 
@@ -168,15 +168,38 @@ def test_visuals_and_the_labeller_change_what_is_drawn():
         diagnosis("healthy"),
         "mu",
         labeller=MapLabeller(var_name_map={"mu": r"$\mu$"}),
-        visuals={"mcse": False, "caption": False, "bound": {"color": "red"}},
+        visuals={"mcse": False, "bound": {"color": "red"}},
         figure_kwargs={"figsize": (5, 3)},
     )
     assert collection.get_viz("title", "mu").get_text() == r"$\mu$"
     assert collection.get_viz("bound", "mu").get_color() == "red"
     figure = collection.get_viz("figure")
     assert list(figure.get_size_inches()) == [5, 3]
+    assert "mcse" not in collection.viz
     legend = [text.get_text() for text in figure.legends[0].get_texts()]
     assert legend == ["bound", "stationary part", "burn-in part", "this run"]
+
+
+def test_aesthetics_are_mapped_as_in_arviz_plots():
+    collection = pb.plot_error_bound(
+        diagnosis("healthy"),
+        coords={"school": "A"},
+        aes={"color": ["__variable__"]},
+        color=["red", "blue"],
+        aes_by_visuals={"bound": ["color"]},
+    )
+    colours = [collection.get_viz("bound", key).get_color() for key in ("mu", "theta[A]")]
+    assert colours == ["red", "blue"]
+
+
+@each_plot
+def test_a_second_run_is_drawn_on_the_panels_of_the_first(plot):
+    collection = plot(diagnosis("far"), "mu")
+    figure = collection.get_viz("figure")
+    before = len(figure.axes[0].lines)
+    plot(diagnosis("healthy"), plot_collection=collection)
+    assert len(figure.axes[0].lines) > before
+    assert len(figure.legends) == 1
 
 
 @each_backend

@@ -72,9 +72,7 @@ def test_a_bound_that_rests_on_known_constants_is_not_extended():
     found = examine(ar1(0.99, shape=(4, 60)), constants=known)
     path = errors.by_length(found, 0)
     assert path.now[1] == found.rmse_worst_case["x"].item() < np.inf
-    assert path.bound is None or path.now[1] == pytest.approx(
-        np.interp(60, path.bound.x, path.bound.total)
-    )
+    assert path.bound is None
 
 
 def test_running_means_end_at_the_means_and_a_far_start_sets_no_range():
@@ -89,11 +87,11 @@ def test_running_means_end_at_the_means_and_a_far_start_sets_no_range():
     assert lines.off_scale == values.max()
 
 
-def test_the_chain_at_fault_is_among_those_drawn():
+def test_the_frozen_and_the_farthest_chain_are_among_those_drawn():
     values = ar1(0.5, shape=(30, 300))
-    values[27] = 0.5
+    values[27], values[22, 0] = 0.5, 100
     traces = means(examine(values), 0).traces
-    assert 27 in traces
+    assert {22, 27} <= traces.keys()
     assert len(traces) == MAX_CHAINS
 
 

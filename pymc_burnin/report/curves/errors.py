@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from arviz_stats import mcse as arviz_mcse
+from arviz_stats.sampling_diagnostics import mcse as arviz_mcse
 
 from pymc_burnin import theory
 from pymc_burnin.estimation.bounds import ErrorCurve
@@ -117,4 +117,4 @@ def _mcse(values: Array) -> float:
         return np.nan
     # ArviZ takes a tiny range for a constant, and squares a huge one.
     scaled = (values - values[0, -1]) / span
-    return float(span * arviz_mcse(scaled, method="mean"))
+    return float(span * arviz_mcse(scaled, method="mean"))  # type: ignore[no-untyped-call]

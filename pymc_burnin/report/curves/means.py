@@ -36,15 +36,17 @@ class Means:
     mean_range: Range
 
 
-def chains_shown(found: Diagnosis) -> list[int]:
-    """Return the chains to draw, always with those that a problem names."""
+def _chains_shown(found: Diagnosis, values: Array) -> list[int]:
+    """Return the chains to draw, always with the outermost and those that a problem names."""
     named = [f.chain for f in found.assessment.findings if f.chain is not None]
-    return sorted(list(dict.fromkeys([*named, *range(found.chains)]))[:MAX_CHAINS])
+    finite = np.nan_to_num(values)
+    outermost = [int(finite.max(axis=1).argmax()), int(finite.min(axis=1).argmin())]
+    return sorted(list(dict.fromkeys([*named, *outermost, *range(found.chains)]))[:MAX_CHAINS])
 
 
 def means(found: Diagnosis, column: int) -> Means:
     values, n0 = draws_of(found.trace, column), found.n0
-    chains, average = chains_shown(found), values.mean(axis=0)
+    chains, average = _chains_shown(found, values), values.mean(axis=0)
     traces = {chain: (at := outline(values[chain]), values[chain, at]) for chain in chains}
     settled = values[:, found.draws // 2 if n0 is None else n0 :]
     low, high = trace_range = _range(settled, values)
