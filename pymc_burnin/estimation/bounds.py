@@ -57,5 +57,5 @@ def withhold(bound: Array, errors: Errors, findings: list[Finding]) -> Array:
     if any(finding.voids_run for finding in findings):
         return np.where(errors.missing, np.nan, np.inf)
     bound = np.where(errors.missing | (errors.scale == 0), np.nan, bound)
-    bound[[f.column for f in findings if f.evidence is Evidence.TAIL]] = np.inf
+    bound[[f.column or 0 for f in findings if f.evidence is Evidence.TAIL]] = np.inf
     return bound

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Result = TypeVar("Result")
 
+# Standardised draws are held in single precision.
+EPSILON = float(np.finfo(np.float32).eps)
 # Values in a block: few enough to stay in cache, and enough to hide Python's overhead.
 BLOCK_VALUES = 2**18
 

@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 from scipy.special import ndtr
 
-from pymc_burnin.estimation.columns import Array, blocks, restandardise
+from pymc_burnin.estimation.columns import EPSILON, Array, blocks, restandardise
 from pymc_burnin.estimation.screen import Monitored
 
 # Normal scores differ from a column only if its quantiles miss the normal ones by this many sds.
@@ -64,7 +64,7 @@ def build_features(monitored: Monitored, cut: int) -> Features:
         quantiles, first = np.unique(knots[index], return_index=True)
         values[place] = np.interp(columns[index], quantiles, SCORE_KNOTS[first])
     values[kind == Kind.RADIUS] = monitored.radius
-    for level, place in zip(levels, np.flatnonzero(kind == Kind.STATE), strict=True):
+    for level, place in zip(levels, np.flatnonzero(kind == Kind.STATE).tolist(), strict=True):
         values[place] = states == level
     values[kind == Kind.AXIS] = monitored.axes
     for part in blocks(values[count:]):
@@ -75,7 +75,7 @@ def build_features(monitored: Monitored, cut: int) -> Features:
     chosen_by = np.ones((2, len(kind)), dtype=bool)
     chosen_by[:, : len(row)] = monitored.chosen_by[:, row]
     chosen_by[:, kind == Kind.AXIS] = np.repeat(np.eye(2), len(monitored.axes) // 2, axis=1)
-    radius_sd = max(float(monitored.radius[:, cut:].std()), np.finfo(np.float32).eps)
+    radius_sd = max(float(monitored.radius[:, cut:].std()), EPSILON)
     tolerance = np.where(kind == Kind.RADIUS, RADIUS_TOLERANCE / radius_sd, 0)
     return Features(values, kind, column, chosen_by, tolerance, states)
 

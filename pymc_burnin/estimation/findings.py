@@ -1,5 +1,6 @@
 """What can be wrong with a trace, as numbers. The report puts them into words."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -82,7 +83,7 @@ class Finding:
     column: int | None = None
     chain: int | None = None
     draws_needed: int | None = None
-    figures: dict[str, float] = field(default_factory=dict)
+    figures: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def voids_run(self) -> bool:
@@ -93,4 +94,4 @@ class Finding:
         """Count its positions from `draws` earlier."""
         moved = {name: self.figures[name] + draws for name in _POSITIONS if name in self.figures}
         needed = self.draws_needed and self.draws_needed + draws
-        return replace(self, draws_needed=needed, figures=self.figures | moved)
+        return replace(self, draws_needed=needed, figures={**self.figures, **moved})

@@ -6,7 +6,7 @@ import numpy as np
 
 from pymc_burnin.estimation import checks
 from pymc_burnin.estimation.arrival import Arrival
-from pymc_burnin.estimation.columns import Array, Columns
+from pymc_burnin.estimation.columns import EPSILON, Array, Columns
 from pymc_burnin.estimation.coupling import average_chain, coupling
 from pymc_burnin.estimation.errors import Context
 from pymc_burnin.estimation.excursion import lone_visit
@@ -127,7 +127,7 @@ def _unsettled(settled: Settled, rivals: int, slowest: int, coupled: bool) -> li
         if stuck and checks.chain_offsets(coefficients, rivals)[0]:
             means = series.mean(axis=1)
             offsets = np.abs(means - np.median(means))
-            within = max(float(np.sqrt(series.var(axis=1).mean())), np.finfo(np.float32).eps)
+            within = max(float(np.sqrt(series.var(axis=1).mean())), EPSILON)
             apart = {"apart": float(np.ptp(means)) / within}
             return [Finding(Evidence.OFFSET, column, int(offsets.argmax()), None, apart)]
     return []

@@ -28,6 +28,8 @@ PAIR_ODDS = RANGE_ODDS = 1.0
 PAIRS_PER_RANGE = 4
 # Within a range, a rate's share of the variance goes as one of these powers of its time.
 TILTS = np.linspace(-0.4, 0.8, 7)
+# A range stands for rates about a factor 2 apart, the slowest of them half a factor inside its end.
+RANGE_INSET = round(np.log(2) / 2 / STEP)
 # The fast rate of a pair is at least -0.5, and the slow one at least twice as slow.
 FASTEST_IN_PAIR = -1.1
 MIN_SEPARATION = 0.7
@@ -60,13 +62,13 @@ def mixtures(grid: Frequencies, chains: int, pairs: int) -> Mixtures:
     families = [
         (power.astype(np.float32), np.arange(gaps.size), np.full(gaps.size, -np.log(gaps.size)))
     ]
-    for build, count, odds in (
-        (_pairs, pairs, PAIR_ODDS),
-        (_ranges, pairs // PAIRS_PER_RANGE, RANGE_ODDS),
+    for build, count, odds, inset in (
+        (_pairs, pairs, PAIR_ODDS, 0),
+        (_ranges, pairs // PAIRS_PER_RANGE, RANGE_ODDS, RANGE_INSET),
     ):
         slow, fast, shape = _sample(count, plausible, log_times[-1])
         log_prior = np.log(odds / count) - np.maximum(log_times[slow] - plausible, 0)
-        families.append((build(power, slow, fast, shape), slow, log_prior))
+        families.append((build(power, slow, fast, shape), np.maximum(slow - inset, 0), log_prior))
     power, slow, log_prior = (np.hstack(part) for part in zip(*families, strict=True))
     power /= power[0].copy()
     slowest = -np.log(np.minimum(gaps, 1))[slow]

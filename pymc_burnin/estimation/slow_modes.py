@@ -24,7 +24,7 @@ MIN_BAND_COEFFICIENTS = 12
 MAX_NONLINEAR = 8
 # Those functions carry this much added noise in the search. Without it, their small differences
 # single out one rare excursion and pass it off as a slow mode.
-NONLINEAR_RIDGE = 0.02
+NONLINEAR_RIDGE = 0.005
 # Not judged alone: an axis is fitted to the draws, and a state's indicator is too far from normal.
 NOT_ALONE = (Kind.AXIS, Kind.STATE)
 # A second rate needs this many times more evidence to be reported than to widen a limit.
@@ -74,18 +74,18 @@ def find_slow_modes(features: Features, cut: int, rivals: int) -> SlowModes:
     suspects = singles[np.argsort(-lower)[: FINALISTS + 1]]
     fit = fit_spectrum(np.concatenate([crossed[finalists], rotated[suspects[:1]]]), grid, FOR_RATES)
     checked, single = fit[:-1], fit[-1:]
-    best = int(checked.time_lower(1).argmax())
+    tried = REPORT_CAUTION * len(crossed)
+    best = int(checked.time_lower(tried).argmax())
     modes = _leading_modes(rotated, grid, bands[finalists[best] % len(bands)], features)
     in_sample = fit_spectrum(np.tensordot(modes, rotated, axes=1), grid).time()
 
     # The rate of a series with heavy tails rests on its few excursions, which Whittle ignores.
     leaders = np.stack([modes[0], np.arange(len(features.kind)) == suspects[0]])
     doubt = variance_doubt(restandardise(features.combine(leaders)[..., cut:], 0))[1]
-    tried = REPORT_CAUTION * len(crossed)
     time, lower_limit = checked.time(tried)[best], checked.time_lower(tried, doubt[0])[best]
     # The coarse fit leans on the low frequencies, where a tail of slower rates would show.
     upper = max(time, *checked.time_upper(), *coarse[finalists].time_upper())
-    upper = time * np.exp(np.hypot(np.log(upper / time), Z_LIMIT * np.sqrt(doubt[0])))
+    upper = time * np.exp(np.hypot(np.log(upper / time), Z_LIMIT * np.sqrt(doubt.sum())))
     # One fold alone can hold the evidence, as when two chains disagree.
     floor = single.time_lower(rivals, doubt[1])[0]
     upper = max(upper, single.time_upper(rivals)[0] if floor > time else single.time(rivals)[0])
@@ -94,7 +94,7 @@ def find_slow_modes(features: Features, cut: int, rivals: int) -> SlowModes:
         time=max(time, floor),
         time_lower=max(lower_limit, floor),
         time_upper=upper,
-        mode_time=max(checked.time()[best], floor),
+        mode_time=max(*checked.time(), floor),
         slowest=leaders[0 if honest[0] and in_sample[0] >= floor else 1],
         modes=modes[honest],
         suspects=suspects,

@@ -35,9 +35,9 @@ class Resolution(NamedTuple):
     pairs: int
 
 
-# Real spectra are not exact mixtures. For the error of a mean each bin is held to 20%, so that the
+# Real spectra are not exact mixtures. For the error of a mean each bin is held to 25%, so that the
 # crowded high frequencies cannot overrule the low ones. A rate is read from the whole shape.
-FOR_ERRORS = Resolution(bin_freedom=50, pairs=2560)
+FOR_ERRORS = Resolution(bin_freedom=32, pairs=2048)
 FOR_RATES = Resolution(bin_freedom=200, pairs=16384)
 
 

@@ -85,12 +85,12 @@ def moments(block: Array) -> tuple[Array, Array]:
     return mean, spread * np.where(constant, 0, span)
 
 
-def standardise(block: Array, centre: Array, scale: Array) -> Array:
+def standardise(block: Array, centre: Array, scale: Array, most: float = MAX_DISTANCE) -> Array:
     """Return single-precision distances from the centre, overwriting the raw block."""
     block[np.isinf(scale)] = 0
     block -= each(centre)
     block *= each(1 / scale)
-    return np.clip(block, -MAX_DISTANCE, MAX_DISTANCE, out=block).astype(np.float32)
+    return np.clip(block, -most, most, out=block).astype(np.float32)
 
 
 @lru_cache(maxsize=1)

@@ -66,7 +66,8 @@ class Windows:
         """Return the mean squared step in the second half."""
         stride, first = max(1, self.reference // MAX_WINDOWS), self.draws // 2
         steps = self.series[..., first + 1 :: stride] - self.series[..., first:-1:stride]
-        return sum_of_squares(steps) / steps[0].size + TINY_VARIANCE
+        usual: Array = sum_of_squares(steps) / steps[0].size + TINY_VARIANCE
+        return usual
 
     def opening_step(self, rows: Array, lanes: Array, length: int) -> Array:
         """Return the mean squared step in the first window; for the average, over all chains."""

@@ -137,7 +137,8 @@ def describe(findings: Sequence[Finding], trace: Trace) -> list[Problem]:
     for finding in sorted(findings, key=lambda finding: order.index(finding.evidence.status)):
         variable = None if finding.column is None else trace.label(finding.column)
         chain = None if finding.chain is None else chains[finding.chain]
-        words = finding.figures | {
+        words = {
+            **finding.figures,
             "variable": "a combination of the variables" if variable is None else f"'{variable}'",
             "chain": "the chains' average" if chain is None else f"chain {chain}",
             "draws_needed": finding.draws_needed,

@@ -1,0 +1,237 @@
+"""Series that break tools of this kind, each with the right answer."""
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import pymc_burnin as pb
+from pymc_burnin.report.diagnose import examine
+from tests.traces import ar, stats
+
+T = np.arange(1000)
+
+
+def bound(found, name="x"):
+    return found.rmse_bound[name].values
+
+
+def exact(rate, chains=4, draws=1000):
+    return np.sqrt(pb.theory.stationary_mse(draws, 1 - rate) / chains)
+
+
+def refused(draws, status):
+    """Check the whole of a refusal, and return its leading problem."""
+    with pytest.warns(pb.BurninWarning, match=f"(?i){status}") as caught:
+        found = pb.diagnose(draws)
+    assert (len(caught), found.status, found.n0) == (1, status, None)
+    assert all(np.isinf(values).all() for values in found.rmse_bound.values())
+    with pytest.raises(pb.NoAnswerError, match=f"(?i){status}"):
+        pb.recommend_burnin(found)
+    return found.problems[0]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_outlier_does_not_hide_a_slow_transient(seed):
+    draws = ar(0.5, seed=seed) + 5 * np.exp(-T / 100)
+    spiked = np.where(T == 0, -500, draws)
+    plain, with_spike = examine(draws).n0, examine(spiked).n0
+    assert 200 < plain < 520
+    assert abs(with_spike - plain) < 0.2 * plain
+
+
+def test_a_stationary_chain_is_rarely_cut():
+    cuts = [examine(ar(0.9, seed=seed)).n0 for seed in range(100)]
+    assert cuts.count(0) >= 90
+
+
+@pytest.mark.parametrize("chains", [1, 4])
+@pytest.mark.parametrize("change", [np.sort, lambda x: x + T / 100, lambda x: x - np.sqrt(T)])
+def test_a_trend_without_end_is_not_settled(change, chains):
+    problem = refused(change(ar(0.5, chains, 1000)), "not settled")
+    assert (problem.variable, problem.draws_needed > 1000) == ("x", True)
+
+
+def test_a_constant_leaves_the_others_alone():
+    found = pb.diagnose({"x": ar(0.9), "c": np.full((4, 1000), 0.1)})
+    assert found.status == "ok"
+    assert np.isnan(bound(found, "c"))
+    assert pb.summary(found).loc["c", "status"] == "constant"
+    assert bound(found) == pytest.approx(bound(examine(ar(0.9))), rel=1e-4)
+
+
+@pytest.mark.parametrize("since", [0, 600])
+@pytest.mark.parametrize("value", [0.0, 2.5])
+def test_a_frozen_chain_is_named(since, value):
+    draws = ar(0.5)
+    draws[2, since:] = value
+    problem = refused({"moving": ar(0.5, seed=1), "x": draws}, "frozen")
+    assert (problem.variable, problem.chain) == ("x", 2)
+    assert f"from draw {since} " in problem.evidence
+
+
+@pytest.mark.parametrize("rate", [0, 0.8])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rare_indicator_is_not_frozen(rate, seed):
+    event = ar(rate, seed=seed) > 2.6
+    event[1] = False
+    found = examine({"x": event})
+    assert found.status == "ok"
+    independent = np.sqrt(event.mean() / event.size)
+    assert independent < bound(found) < 8 * independent
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+def test_one_missing_value_is_located(bad):
+    holed = ar(0.5, seed=1)
+    holed[3, 77] = bad
+    with pytest.warns(pb.BurninWarning, match="'y' .* chain 3, first at draw 77"):
+        found = pb.diagnose({"x": ar(0.9), "y": holed})
+    assert (found.status, found.n0) == ("missing values", 0)
+    assert np.isnan(bound(found, "y"))
+    assert bound(found) == pytest.approx(bound(examine(ar(0.9))), rel=1e-4)
+
+
+def test_a_negative_rate_beats_independent_draws_and_still_needs_a_burn_in():
+    found = examine(ar(-0.9) + 100 * (-0.9) ** T)
+    assert exact(-0.9) < bound(found) < 1.5 * exact(-0.9) < exact(0)
+    assert found.beta == pytest.approx(0.9, abs=0.02)
+    assert 40 <= found.n0 <= 65  # 100 x 0.9**50 is one sd of the chain average
+
+
+@pytest.mark.parametrize("period", [2, 3, 7])
+def test_a_cycle_has_no_gap(period):
+    draws = np.tile(T % period, (4, 1))
+    assert refused(draws, "periodic").variable == "x"
+    assert examine(draws).gap == 0
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e-20, 0), (1e200, 0), (1e-200, 0), (1, 1e9)])
+def test_units_do_not_matter(scale, shift):
+    draws = ar(0.9) + 20 * 0.9**T
+    plain, found = examine(draws), examine(draws * scale + shift)
+    assert found.n0 == plain.n0 > 0
+    assert found.gap == pytest.approx(plain.gap, rel=1e-3)
+    assert bound(found) / scale == pytest.approx(bound(plain), rel=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_cauchy_mean_gets_no_bound_but_its_probabilities_do(seed):
+    draws = np.random.default_rng(seed).standard_cauchy((4, 1000))
+    found = examine({"x": draws, "y": ar(0.5)})
+    assert (found.status, found.problems[0].variable) == ("heavy tail", "x")
+    assert np.isinf(bound(found))
+    assert np.isfinite(bound(found, "y"))
+    assert found.n0 < 20
+    above = pb.estimate_mean(found, lambda d: d["x"] > 1)
+    assert 1 < above.rmse_bound["f"] / np.sqrt(3 / 16 / 4000) < 1.4
+
+
+@pytest.mark.parametrize("shape", [(512, 3), (1, 5)])
+def test_a_few_draws_are_too_short_once(shape):
+    draws = xr.DataArray(ar(0, *shape), dims=["chain", "draw"])
+    assert refused(draws, "too short").draws_needed > shape[1]
+    assert len(examine(draws).problems) == 1
+
+
+def test_the_advised_length_is_enough():
+    needed = refused(ar(0.995, 2, 500, seed=3), "too short").draws_needed
+    assert needed < 50_000
+    assert examine(ar(0.995, 2, needed, seed=3)).status == "ok"
+
+
+def test_a_sampler_that_never_moves_is_frozen():
+    refused({"x": np.ones((4, 1000)), "y": np.zeros((4, 1000, 2))}, "frozen")
+
+
+@pytest.mark.parametrize("chains", [2, 4, 16])
+@pytest.mark.parametrize("others", [1, 300])
+def test_a_chain_in_another_mode_is_named(chains, others):
+    draws = ar(0.5, chains, 1000)
+    draws[1] += 5
+    problem = refused({"x": draws, "y": ar(0.3, chains, 1000, others, seed=1)}, "chains disagree")
+    assert problem.variable == "x"
+    assert problem.chain == 1 or chains == 2
+
+
+@pytest.mark.parametrize(("start", "end"), [(950, 1000), (500, 700)])
+def test_a_mode_entered_once_has_no_weight(start, end):
+    draws = ar(0.3)
+    draws[3, start:end] += 6
+    assert refused(draws, "not settled").chain == 3
+
+
+@pytest.mark.parametrize("own_share", [0, 0.5])
+def test_walkers_that_share_a_path_have_the_error_of_their_average(own_share):
+    ratios = []
+    for seed in range(10):
+        path, own = ar(0.9, 1, 1000, seed=seed), ar(0.9, 16, 1000, seed=100 + seed)
+        draws = np.sqrt(1 - own_share) * path + np.sqrt(own_share) * own
+        truth = exact(0.9, 1) * np.sqrt(1 - own_share + own_share / 16)
+        ratios.append(bound(examine(draws)) / truth)
+    assert 1 < np.median(ratios) < 1.9
+
+
+def test_thinning_is_counted_in_stored_draws():
+    found = examine(ar(0.9, 4, 100_000)[:, ::100])
+    assert found.n0 == 0
+    assert found.gap > 0.93
+
+
+def degenerate():
+    a, b = ar(0.8), ar(0.8, seed=1)
+    weights = np.exp(0.3 * ar(0.8, 4, 1000, 3))
+    simplex = weights / weights.sum(axis=2, keepdims=True)
+    return {
+        "duplicate": np.dstack([a, a, b]),
+        "simplex": np.dstack([simplex, simplex.sum(axis=2)]),
+        "collinear": np.dstack([a, -0.99999 * a + np.sqrt(1 - 0.99999**2) * b]),
+        "more variables than draws": ar(0.8, 2, 300, 1000),
+    }
+
+
+@pytest.mark.parametrize("name", degenerate())
+def test_degenerate_covariances_give_a_normal_result(name):
+    draws = degenerate()[name]
+    found = examine(draws)
+    assert found.status == "ok"
+    assert found.beta == pytest.approx(0.8, abs=0.06)
+    relative = bound(found) / found.sd["x"].values / exact(0.8, *draws.shape[:2])
+    assert 1 < np.nanmedian(relative) < 1.5
+
+
+def test_a_slow_difference_of_collinear_columns_is_found():
+    fast, slow = ar(0.2), ar(0.95, seed=1)
+    found = examine(np.dstack([fast, fast + 0.005 * slow]))
+    assert found.beta == pytest.approx(0.95, abs=0.015)
+
+
+def with_divergences(draws, where):
+    posterior = xr.Dataset({"x": (("chain", "draw"), draws)})
+    return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": stats(diverging=where)})
+
+
+def test_divergences_void_a_run_where_they_guard_one_end_of_a_slow_mode():
+    draws = ar(0.9)
+    lowest = draws <= np.sort(draws, axis=None)[7]
+    scattered = np.random.default_rng(0).permuted(lowest.ravel()).reshape(4, 1000)
+    assert examine(with_divergences(draws, lowest)).status == "divergences"
+    assert examine(with_divergences(draws, scattered)).status == "ok"
+    assert examine(with_divergences(draws, draws == draws.min())).status == "ok"
+
+
+def test_centred_eight_schools_gets_no_bound_and_the_other_form_a_true_one():
+    from arviz_base import load_arviz_data
+
+    assert np.isinf(bound(examine(load_arviz_data("centered_eight")), "tau"))
+    found = examine(load_arviz_data("non_centered_eight"))
+    assert abs(found.mean["tau"] - 3.60) < 2 * bound(found, "tau") < 0.4
+
+
+def test_one_slow_column_is_found_among_thousands_whose_noise_changes_nothing():
+    noise = ar(0.1, 4, 500, 4000)
+    assert examine(noise).n0 < 5
+    noise[..., 1234] = ar(0.95, 4, 500, seed=1)
+    found = examine(noise)
+    assert (found.status, found.slowest.index[0]) == ("ok", "x[1234]")
+    assert found.beta == pytest.approx(0.95, abs=0.02)
+    assert found.n0 < 30

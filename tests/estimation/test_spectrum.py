@@ -1,0 +1,41 @@
+"""The spectral fit against exact spectra."""
+
+import numpy as np
+import pytest
+from scipy import fft, linalg
+
+from pymc_burnin import theory
+from pymc_burnin.estimation.cosine import frequencies, transform
+from pymc_burnin.estimation.mixtures import _expected_power
+from pymc_burnin.estimation.spectrum import FOR_RATES, fit_spectrum
+from tests.traces import ar
+
+
+@pytest.mark.parametrize("rate", [-0.9, 0, 0.5, 0.99, 0.99999])
+def test_expected_power_is_the_diagonal_of_the_transformed_covariance(rate):
+    grid = frequencies(64)
+    cosines = fft.dct(np.eye(64), axis=0, norm="ortho")
+    diagonal = np.diag(cosines @ linalg.toeplitz(rate ** np.arange(64)) @ cosines.T)
+    binned = np.add.reduceat(diagonal, grid.starts) / grid.counts
+    np.testing.assert_allclose(_expected_power(np.array([1 - rate]), grid)[:, 0], binned, rtol=0.05)
+
+
+@pytest.mark.parametrize("draws", [997, 20_011])
+def test_power_adds_up_to_the_variance_when_padded_and_thinned(draws):
+    coefficients, grid = transform(np.moveaxis(ar(0.5, 4, draws, 20), 2, 0))
+    variance = (coefficients**2 * grid.weights).sum(axis=2).mean() / grid.length
+    assert variance == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize(("slow", "share"), [(0.5, 1), (0.95, 1), (0.98, 0.1)])
+def test_limits_cover_the_truth_and_are_not_inflated(slow, share):
+    series = np.sqrt(share) * ar(slow, 4, 2000, 200) + np.sqrt(1 - share) * ar(
+        0, 4, 2000, 200, seed=1
+    )
+    coefficients, grid = transform(np.moveaxis(series, 2, 0))
+    density = 2000 * share * theory.stationary_mse(2000, 1 - slow) + 1 - share
+    upper = fit_spectrum(coefficients, grid).density_upper() / density
+    assert np.mean(upper >= 1) > 0.88
+    assert np.median(upper) < 1.8
+    times = fit_spectrum(coefficients, grid, FOR_RATES).time() * (1 - slow)
+    assert np.median(times) == pytest.approx(1, abs=0.1)
