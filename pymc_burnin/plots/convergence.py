@@ -9,7 +9,7 @@ from pymc_burnin.adapters.trace import VarNames
 from pymc_burnin.plots.canvas import Canvas
 from pymc_burnin.plots.options import PlotOptions, analysed, selected
 from pymc_burnin.plots.panel import Panel
-from pymc_burnin.report.curves.distances import Distances, decisive, distances, joint_name
+from pymc_burnin.report.curves.distances import Distances, distances, joint_name, telling
 from pymc_burnin.report.diagnose import diagnosed
 from pymc_burnin.report.diagnosis import Diagnosis
 
@@ -23,8 +23,8 @@ def plot_convergence(
 ) -> PlotCollection:
     """Plot the distance from stationarity under the envelope ``K beta**k``, down to the noise.
 
-    Without `var_names` or `coords`, this shows the one series that decided the burn-in, which
-    may be a function of several variables. With them, it shows each selected scalar.
+    Without `var_names` or `coords`, this shows the series that decided the burn-in and, if that
+    is a function of several variables, the latest scalar. With them, it shows each selected scalar.
 
     Parameters
     ----------
@@ -42,13 +42,13 @@ def plot_convergence(
     """
     canvas = Canvas(options, VISUALS)
     found = diagnosed(data, *analysed(data, var_names, options))
-    chosen = [decisive(found)]
+    chosen = telling(found)
     if var_names is not None or options.get("coords") or canvas.collection is not None:
         columns, run = selected(found, data, var_names, options), found.assessment
         by_scalar = canvas.choose(found, columns, 6, run.own_n0, run.errors.time)
         chosen = [*by_scalar, *[None] * (canvas.collection is not None)]
     labels = [joint_name(found) if c is None else found.trace.label(c) for c in chosen]
-    size = (760, 340) if len(chosen) == 1 else (380, 280)
+    size = (760, 340) if len(chosen) == 1 else (420, 290)
     for place, (panel, *_) in canvas.panels(found, labels, size).items():
         column = chosen[place]
         if lines := distances(found, column):

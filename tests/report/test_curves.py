@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pymc_burnin import theory
 from pymc_burnin.adapters.trace import Trace
 from pymc_burnin.report.curves import errors, scalars
-from pymc_burnin.report.curves.distances import decisive, distances
+from pymc_burnin.report.curves.distances import decisive, distances, telling
 from pymc_burnin.report.curves.means import MAX_CHAINS, means
 from pymc_burnin.report.curves.rates import rates
 from pymc_burnin.report.diagnose import examine
@@ -112,6 +112,11 @@ def test_recipe_starts_where_the_draws_enter_the_noise(imposed):
     found = examine(ar1(0.9, 1e6), n0=imposed)
     entry = distances(found, decisive(found)).recipe[0][0]
     assert entry == pytest.approx(np.log(2e6 / 3) / -np.log(0.9), abs=20)
+
+
+def test_the_default_series_show_how_far_the_start_was():
+    found = examine(ar1(0.9, 1e4, shape=(4, 1000, 20)))
+    assert distances(found, telling(found)[0]).average[1][0] == pytest.approx(2e4, rel=0.25)
 
 
 def test_noise_floor_is_passed_by_one_stationary_draw_in_twenty():

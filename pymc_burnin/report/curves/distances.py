@@ -42,6 +42,15 @@ def decisive(found: Diagnosis) -> int | None:
     return last.column if last and last.column is not None and last.column < size else None
 
 
+def telling(found: Diagnosis) -> list[int | None]:
+    """Return the decisive series, after the latest scalar if it is a function of several.
+
+    The joint radius caps each variable's distance, so alone it would hide how far the start was.
+    """
+    column, own_n0 = decisive(found), found.assessment.own_n0[: found.trace.size]
+    return [int(own_n0.argmax()), None] if column is None and own_n0.any() else [column]
+
+
 def joint_name(found: Diagnosis) -> str:
     """Name the series that `distances` follows when it is given no column."""
     last = found.assessment.measured and found.assessment.measured.last
