@@ -15,12 +15,12 @@ class Rates:
 
     slowest: Array
     own: Array  # (3, scalar)
-    share: Array  # of each scalar in the slowest mode
+    share: Array  # of each scalar in the slowest mode; 0 unless `Diagnosis.slowest` has it
 
     def prominence(self) -> Array:
         """Rank the scalars so that the slowest and those with most of the mode both lead."""
         ranks = [np.argsort(np.argsort(np.nan_to_num(key))) for key in (self.own[0], self.share)]
-        return np.maximum(*ranks)  # type: ignore[no-any-return]
+        return np.maximum(ranks[0], ranks[1] * (self.share > 0))  # type: ignore[no-any-return]
 
 
 def rates(found: Diagnosis) -> Rates:
@@ -32,5 +32,6 @@ def rates(found: Diagnosis) -> Rates:
     limits = run.errors.time * np.exp(np.outer([-Z_LIMIT, Z_LIMIT], run.errors.log_time_sd))
     # Where alternation sets the rate, the limits of the fitted decay say nothing about it.
     limits = np.where(np.isclose(time, run.errors.time), np.maximum(limits, 1), time)
-    weights = run.loadings[:size] ** 2
-    return Rates(slowest, np.vstack([time, limits])[:, :size], weights / (weights.sum() or 1))
+    weights = found.slowest.to_dict()
+    share = np.array([weights.get(label, 0.0) for label in found.trace.labels()])
+    return Rates(slowest, np.vstack([time, limits])[:, :size], share)
