@@ -41,7 +41,7 @@ def independent(size):
 # Model, target and sampler, sized so that a run takes about ten seconds or more.
 CASES = {
     "nuts": (lambda: logistic(20, 500), 0.008, lambda: {"nuts_sampler": "pymc"}),
-    "nutpie": (lambda: logistic(100, 3000), 0.009, lambda: {"nuts_sampler": "nutpie"}),
+    "nutpie": (lambda: logistic(100, 3000), 0.013, lambda: {"nuts_sampler": "nutpie"}),
     "metropolis": (lambda: logistic(3, 100), 0.015, lambda: {"step": pm.Metropolis()}),
     "nutpie-wide": (lambda: independent(1000), 0.006, lambda: {"nuts_sampler": "nutpie"}),
 }

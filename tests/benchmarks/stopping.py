@@ -1,8 +1,10 @@
 """Is the true error within the target when `pb.sample` stops, and what does it spend?
 
-    python -m tests.benchmarks.stopping [--repeats 200] [CASE ...]
+    python -m tests.benchmarks.stopping [--repeats 200] [--plans] [CASE ...]
 
-Needs PyMC 6.5 or later and nutpie. Exits with 1 if a case misses either goal.
+With --plans, each run is a plain `pm.sample` of the length that `pb.plan` gave.
+
+Needs PyMC 6.5 or later and nutpie. Exits with 1 if `pb.sample` misses either goal in a case.
 """
 
 import argparse
@@ -19,6 +21,7 @@ import pymc as pm
 from pymc.model.transform.optimization import freeze_model
 
 import pymc_burnin as pb
+from pymc_burnin.sampling.walkers import copy_step
 from tests.benchmarks import models
 
 # Errors of batch means, about the exact mean, give the variance that a draw really adds.
@@ -37,7 +40,7 @@ class Case:
 
 # Targets are set so that the least run has about 1,000 draws a chain or more.
 CASES = {
-    "nutpie-mixture": Case(models.mixture, 0.017, 4),
+    "nutpie-60-rates": Case(models.many_rates, 0.015, 4),
     "nutpie-regression": Case(models.regression, 0.025, 4),
     "demetropolisz-bioassay": Case(models.bioassay, 0.06, 2, pm.DEMetropolisZ),
     "metropolis-bioassay-far": Case(
@@ -64,29 +67,38 @@ def summarise(result, means):
     }
 
 
-def repeat(case, repeats):
+def follow_plan(*, target, random_seed, **kwargs):
+    plan = pb.plan(target=target, random_seed=random_seed, **kwargs)
+    if "step" in kwargs:  # pm.sample would leave its tuning in the shared step.
+        kwargs["step"] = copy_step(kwargs["step"], pm.modelcontext(None))
+    kwargs |= {"random_seed": 10**6 + random_seed, "compute_convergence_checks": False}
+    result = pb.trim(pm.sample(plan.draws, **kwargs), n0=plan.n0)
+    result.attrs["burnin_target_met"] = int(pb.diagnose(result).shortfall(target) <= 1)
+    return result
+
+
+def repeat(case, repeats, draw):
     problem = case.problem()
     with freeze_model(problem.model):  # Keeps its compiled functions.
         kwargs = {"step": case.step(), "tune": 500} if case.step else {"nuts_sampler": "nutpie"}
         kwargs |= {"initvals": problem.far, "tune": 0} if case.far else {}
         kwargs |= {"target": case.target, "chains": case.chains, "cores": 1, "quiet": True}
         runs = [
-            summarise(pb.sample(random_seed=seed, **kwargs), problem.means)
-            for seed in range(repeats)
+            summarise(draw(random_seed=seed, **kwargs), problem.means) for seed in range(repeats)
         ]
     return {key: np.array([run[key] for run in runs]) for key in runs[0]}
 
 
 def score(name, case, runs):
-    """Print a row and return whether it passes. Errors are of the runs that claim the target."""
+    """Print a row and return whether it passes."""
     met = runs["met"] == 1
-    allowed = case.target**2 * runs["variance"][met].mean(axis=0)
-    squared = runs["squared_error"][met] / allowed
+    allowed = case.target**2 * runs["variance"].mean(axis=0)
+    squared = runs["squared_error"] / allowed
     worst = squared[:, squared.mean(axis=0).argmax()]
     rmse = np.sqrt(worst.mean())
     noise = worst.std(ddof=1) / np.sqrt(worst.size) / (2 * rmse)
     # The least run is charged nothing for burn-in.
-    least = (runs["per_draw"][met].mean(axis=0) / allowed).max() / case.chains
+    least = (runs["per_draw"].mean(axis=0) / allowed).max() / case.chains
     spent = np.median(runs["spent"])
     print(
         f"| {name} | {case.chains} | {case.target} | {met.sum()}/{met.size} "
@@ -100,15 +112,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES))
     parser.add_argument("--repeats", type=int, default=200)
+    parser.add_argument("--plans", action="store_true")
     args = parser.parse_args()
+    draw = follow_plan if args.plans else pb.sample
     warnings.simplefilter("ignore", pb.BurninWarning)
     print("| case | chains | target (sd) | met | true RMSE / target ", end="")
     print("| median draws | least draws | ratio |\n|" + "---|" * 8)
     # nutpie would otherwise spend most of the benchmark compiling the same model.
     with mock.patch("nutpie.compile_pymc_model", functools.cache(nutpie.compile_pymc_model)):
-        passed = [score(n, CASES[n], repeat(CASES[n], args.repeats)) for n in args.cases]
+        passed = [score(n, CASES[n], repeat(CASES[n], args.repeats, draw)) for n in args.cases]
     print(f"\n{time.process_time():.0f} CPU seconds")
-    return int(not all(passed))
+    return int(not (args.plans or all(passed)))
 
 
 if __name__ == "__main__":
