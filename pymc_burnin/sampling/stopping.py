@@ -13,9 +13,10 @@ from pymc_burnin.report.targets import Target
 DAMPING = 0.7
 MOST_GROWTH = 2.0
 # From this many relaxation times the limits are tight, and checks of a long run are the greater
-# waste. It then leaps to just past the need, from no less than a fifth of the way.
+# waste. It then leaps to just past the need, from no less than a fifth of the way. No leap is
+# longer than that, since room for its draws is taken before they are made.
 RESOLVED_RELAXATIONS = 2000
-LAST_LEAP = 5
+LONGEST_LEAP = 5
 LEAP_MARGIN = 1.03
 # Every check costs time, and is another chance to stop on a lucky estimate.
 LEAST_GROWTH = 1.1
@@ -57,10 +58,12 @@ def next_length(draws: int, needed: int | None, relaxations: float, *, resumable
         wanted = FRESH_MARGIN * max(needed, draws) if needed else FRESH_GROWTH * draws
     elif not needed or relaxations < RESOLVED_RELAXATIONS:
         wanted = draws * min(((needed or math.inf) / draws) ** DAMPING, MOST_GROWTH)
-    elif needed <= LAST_LEAP * draws:
+    elif needed <= LONGEST_LEAP * draws:
         wanted = LEAP_MARGIN * needed
     else:
-        wanted = max(LEAP_MARGIN * needed / LAST_LEAP, MOST_GROWTH * draws)
+        wanted = min(
+            max(LEAP_MARGIN * needed / LONGEST_LEAP, MOST_GROWTH * draws), LONGEST_LEAP * draws
+        )
     return math.ceil(max(wanted, LEAST_GROWTH * draws))
 
 

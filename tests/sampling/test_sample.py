@@ -107,7 +107,7 @@ def test_the_default_limit_bounds_memory(quick, monkeypatch):
 @pytest.fixture(params=["one core", "two cores", "nutpie"])
 def endless(request, quick, model):
     """More chains than cores, and a target out of reach."""
-    kwargs = quick | {"chains": 3, "target": 1e-5, "max_draws": 10**9}
+    kwargs = quick | {"chains": 3, "target": 1e-5, "max_draws": 10**7}
     if request.param == "nutpie":
         request.getfixturevalue("nutpie").compile_pymc_model(model)
         return kwargs | {"model": model, "step": None, "nuts_sampler": "nutpie", "tune": 200}

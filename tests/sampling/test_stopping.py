@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -17,12 +19,13 @@ def test_a_roughly_known_run_grows_but_at_most_doubles(draws, needed):
 
 
 @given(lengths, lengths)
-def test_a_well_known_need_is_reached_in_two_checks_without_waste(draws, more):
-    needed = draws + more
-    for _ in range(2):
-        if draws < needed:
-            draws = next_length(draws, needed, 10**5, resumable=True)
-    assert needed <= draws <= 1.1 * needed + 1
+def test_a_well_known_need_is_reached_in_few_bounded_leaps(draws, more):
+    needed, checks = draws + more, [draws]
+    while checks[-1] < needed:
+        checks.append(next_length(checks[-1], needed, 10**5, resumable=True))
+    assert checks[-1] <= 1.1 * needed + 1
+    assert len(checks) <= 3 + np.log(needed / draws) / np.log(5)
+    assert all(after <= 5.15 * before + 1 for before, after in pairwise(checks))
 
 
 @given(lengths, lengths)
