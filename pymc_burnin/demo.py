@@ -41,7 +41,8 @@ def report(seed: int) -> str:
         f">>> pb.summary(trace)\n{tables['after the cut'].to_string(float_format=DISPLAYED)}",
         "The posterior is Gaussian, so the true error of each mean is known:",
         pd.concat(errors, axis=1).to_string(float_format="{:.3f}".format, col_space=14),
-        "The bound is on the root mean square error, which a single run can exceed by chance.",
+        "The bound is on the root mean square error. As with a standard error, up to one error in\n"
+        "three exceeds it, and one in twenty is twice as large.",
     ]
     return "\n\n".join(sections)
 

@@ -66,7 +66,9 @@ def read_groups(data: Any, group: str) -> Groups:
 def with_sample_dims(draws: xr.Dataset) -> xr.Dataset:
     """Give a group the dimensions chain and draw, undoing ``az.extract`` or ``sel(chain=0)``."""
     if "draw" in draws.coords and "sample" in draws.indexes:
-        draws = draws.unstack("sample")
+        samples, draws = draws.sizes["sample"], draws.unstack("sample")
+        if samples < draws.sizes.get("chain", 1) * draws.sizes["draw"]:
+            raise ValueError("These samples are a subset of the chains' draws; pass whole chains.")
     if not draws.data_vars:
         raise ValueError("There are no variables to analyse.")
     if "draw" not in draws.dims:
@@ -138,6 +140,8 @@ def _as_dataset(data: Any) -> xr.Dataset:
                 "Dataset, DataArray, MultiTrace, DataFrame, dict of arrays, array or file path."
             )
         data = {UNNAMED: data}
+    if "chain" in data or "draw" in data:
+        raise ValueError("'chain' and 'draw' name axes; as columns, pass them in a DataFrame.")
     variables = {str(name): _as_variable(str(name), values) for name, values in data.items()}
     shapes = {name: (v.sizes.get("chain", 1), v.sizes.get("draw")) for name, v in variables.items()}
     if len(set(shapes.values())) > 1:

@@ -16,6 +16,8 @@ Item = TypeVar("Item")
 
 def stored_chunk(variable: Variable, dim: Hashable) -> int:
     """Return the length of a variable's chunks along `dim`, in Dask or on disk; 1 if unchunked."""
+    if variable._in_memory:  # It still remembers how it was stored.
+        return 1
     on_disk = variable.encoding.get("preferred_chunks", {}).get(dim, 1)
     return int(min(max(variable.chunksizes.get(dim, [on_disk])), variable.sizes[dim]))
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from arviz_base.utils import _var_names
 
 from pymc_burnin.adapters import sampler
 from pymc_burnin.adapters.files import MAX_LOADED_BYTES
@@ -67,6 +66,11 @@ def _matching(stats: xr.Dataset, draws: xr.Dataset) -> xr.Dataset:
 
 
 def _named(draws: xr.Dataset, var_names: VarNames, filter_vars: Any) -> xr.Dataset:
+    if var_names is None and filter_vars is None:
+        return draws
+    # Only here, since arviz-base 0.8 loads Matplotlib.
+    from arviz_base.utils import _var_names
+
     try:
         names = _var_names(var_names, draws, filter_vars)
     except re.error as error:

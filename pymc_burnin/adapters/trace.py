@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from arviz_base.labels import BaseLabeller
 
 from pymc_burnin.adapters import Variable
 from pymc_burnin.adapters.slabs import SAMPLE_DIMS, DatasetColumns
@@ -48,6 +47,8 @@ class Trace:
 
     def labelled(self, values: Array, **leading: Any) -> xr.Dataset:
         """Label a value for each column. `leading` gives the coordinates of any axes before it."""
+        if taken := [name for name in leading if name in self.layout or name in self.dataset.dims]:
+            raise ValueError(f"The result needs the name {taken[0]!r}; rename it in the draws.")
         variables = {
             name: ((*leading, *own), values[..., part].reshape((*values.shape[:-1], *own.values())))
             for name, (part, own) in self.layout.items()
@@ -60,13 +61,11 @@ class Trace:
 
     def labels(self) -> list[str]:
         """Name every column as the rows of ``az.summary`` are named."""
-        labeller = BaseLabeller()
-        labels: list[str] = []
-        for name, (_, own) in self.layout.items():
-            texts = [[labeller.dim_coord_to_str(d, v, 0) for v in self._along(d)] for d in own]
-            rows = (f"{name}[{', '.join(row)}]" for row in itertools.product(*texts))
-            labels += rows if own else [str(name)]
-        return labels
+        return [
+            _row_name(name, row)
+            for name, (_, own) in self.layout.items()
+            for row in itertools.product(*([f"{v}" for v in self._along(dim)] for dim in own))
+        ]
 
     def locate(self, column: int) -> tuple[Hashable, dict[Hashable, int]]:
         """Return a column's variable and its position along each dimension."""
@@ -79,8 +78,7 @@ class Trace:
         if column >= self.size:
             return "log density"
         name, isel = self.locate(column)
-        sel = {dim: self._along(dim)[index] for dim, index in isel.items()}
-        return str(BaseLabeller().make_label_flat(str(name), sel, isel))
+        return _row_name(name, [f"{self._along(dim)[index]}" for dim, index in isel.items()])
 
     @cached_property
     def _names(self) -> list[Hashable]:
@@ -93,3 +91,8 @@ class Trace:
     def _along(self, dim: Hashable) -> Any:
         variables = self.dataset.variables
         return variables[dim].values if dim in variables else range(self.dataset.sizes[dim])
+
+
+def _row_name(name: Hashable, labels: Sequence[str]) -> str:
+    # As ArviZ's BaseLabeller, whose import loads Matplotlib on Python 3.11.
+    return f"{name}[{', '.join(labels)}]" if labels else str(name)

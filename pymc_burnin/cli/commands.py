@@ -124,7 +124,7 @@ def trim(file: Path, out: Path, force: bool, **selection: Any) -> None:
 
 
 @main.command()
-@click.option("--seed", type=click.IntRange(min=0), default=1, show_default=True)
+@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 def demo(seed: int) -> None:
     """Sample from a bad start, and set bounds beside true errors."""
     click.echo("Sampling; the first run also compiles the model...", err=True)

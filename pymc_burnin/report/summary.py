@@ -86,7 +86,7 @@ def summary(
         figures = {name: _rounded(name, values, round_to) for name, values in figures.items()}
     if fmt == "xarray":
         table = found.trace.labelled(np.stack(list(figures.values())), summary=list(figures))
-        statuses = found.trace.labelled(found.statuses().astype(str))
+        statuses = found.trace.labelled(found.statuses().astype(str)).data_vars.variables
         return table.assign_coords({f"{name}_status": statuses[name] for name in statuses})
     frame = SummaryTable(figures | {"status": found.statuses()}, index=found.trace.labels())
     return frame if fmt == "wide" else frame.T

@@ -183,6 +183,8 @@ def test_a_few_labelled_draws_are_too_short_once(shape):
         (xr.DataTree(), KeyError, "no group 'posterior'"),
         (xr.DataArray(np.zeros((4, 50))), ValueError, "no dimension named 'draw'"),
         ({"x": np.zeros((4, 50)), "y": np.zeros((4, 60))}, ValueError, "differ in their numbers"),
+        ({"chain": [0, 0, 1, 1], "x": [1, 2, 3, 4]}, ValueError, "pass them in a DataFrame"),
+        (posterior().stack(sample=("chain", "draw")).thin(sample=3), ValueError, "whole chains"),
         ({"x": 1.0}, ValueError, "single value"),
         (np.array(["a", "b"]), ValueError, "real number"),
         (pd.DataFrame({"chain": 0, "draw": [1, 1], "x": 0.5}), ValueError, "more than one row"),

@@ -11,6 +11,7 @@ import xarray as xr
 from distributed import Client, LocalCluster
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from xarray.core.indexing import LazilyIndexedArray, NumpyIndexingAdapter
 from zarr.storage import LocalStore
 
 import pymc_burnin as pb
@@ -58,7 +59,8 @@ def test_slabs_give_every_column_once_and_in_order(data):
     dims = data.draw(st.permutations(list(sizes)))
     chunks = {dim: data.draw(st.integers(sizes[dim] // 4 + 1, sizes[dim])) for dim in dims}
     values = np.random.default_rng(0).random([sizes[dim] for dim in dims])
-    variable = xr.Variable(dims, values, encoding={"preferred_chunks": chunks})
+    lazy = LazilyIndexedArray(NumpyIndexingAdapter(values))
+    variable = xr.Variable(dims, lazy, encoding={"preferred_chunks": chunks})
     columns = slabs.DatasetColumns([variable, variable.isel(a=0, b=0)])
     parts = list(columns.map(lambda block, index: (block, index), np.arange(columns.size)))
     blocks, indices = (np.concatenate(part) for part in zip(*parts, strict=True))
@@ -97,6 +99,13 @@ def test_how_often_each_stored_chunk_is_read(tmp_path, monkeypatch, wide, expect
     stored = {key: count for key, count in counts.items() if "/x/c/" in key}
     assert len(stored) == wide["x"].size // np.prod(chunks)
     assert all(count == reads + key.endswith("/0") for key, count in stored.items()), stored
+
+
+def test_loaded_draws_need_no_temporary_file(monkeypatch, wide, expected):
+    loaded = wide.copy()
+    loaded["x"].encoding["preferred_chunks"] = {"chain": 1, "draw": 1, "unit": 120}
+    monkeypatch.setattr(slabs, "copy_unchunked", None)
+    assert_same_answer(pb.diagnose(loaded), expected, rtol=1e-3)
 
 
 def test_a_long_pass_shows_its_progress_in_a_terminal_only(monkeypatch, capsys, wide):
@@ -153,6 +162,8 @@ def test_two_workers_give_the_answer_even_if_one_is_lost(tmp_path, wide, expecte
     values = lazy["x"].data
     options = {"n_workers": 2, "threads_per_worker": 1, "local_directory": str(tmp_path)}
     with (
+        # The survivor would wait for 30 seconds before it gives up on the lost worker's results.
+        dask.config.set({"distributed.comm.timeouts.connect": "8s"}),
         LocalCluster(host="127.0.0.1", dashboard_address=None, **options) as cluster,
         Client(cluster) as client,
     ):

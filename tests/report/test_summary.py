@@ -69,6 +69,11 @@ def test_formats_hold_the_same_figures(found):
     assert row["theta_status"] == "ok"
 
 
+def test_a_variable_is_not_lost_to_the_dimension_of_its_name():
+    with pytest.raises(ValueError, match="needs the name 'summary'"):
+        pb.summary({"summary": ar(0.5)}, fmt="xarray")
+
+
 def test_values_are_unrounded_and_the_display_is_short(found):
     table = pb.summary(found)
     bound = float(found.rmse_bound["mu"])
