@@ -24,12 +24,16 @@ WORTH_CUTTING = np.sqrt(2)
 # Skewed and sparse series are noisier where they are high. Steps up to this many times the usual
 # variance are taken as chance; larger ones widen the noise to match.
 ROUGHNESS_ALLOWANCE = 2.0
+# A displaced window must beat every later one by more than rounding.
+RECORD_MARGIN = 1.01
 # The first third of a displaced window must carry this share of its mean: an excursion that
 # begins later is part of the posterior, and cutting it would hide it.
 ANCHOR_SHARE = 0.5
 # A window of L draws is the most sensitive one for a transient that decays in about L draws, and
 # does not win against the next window for one that takes this many times as long.
 MAX_DECAY_WINDOWS = 4.0
+# A transient counts as slow when it decays this many times more slowly than the noise.
+SLOW_TRANSIENT = 3.0
 # A displacement below this many sds of its noise adds less error than cutting it would.
 NEGLIGIBLE = 0.5
 
@@ -62,13 +66,13 @@ class Arrival:
 
 
 def find_arrival(series: Array, rivals: int, tolerance: float = 0.0) -> Arrival:
-    """Return each series' own burn-in, which is at most half of the draws.
+    """Return each series' own burn-in. Entries are sought in the first half of the draws.
 
     `rivals` series are being tested in all. Displacements under `tolerance` are ignored.
     """
     windows = Windows(series)
     usual_step = windows.usual_step()
-    unit, limit, own_time = _limits(windows, usual_step, rivals)
+    unit, limit, own_time, span = _limits(windows, usual_step, rivals)
     limit = np.maximum(limit, tolerance)
     whole = windows.opening(windows.lengths)
     early = np.concatenate([whole[:1], whole[:-1]])
@@ -78,11 +82,13 @@ def find_arrival(series: Array, rivals: int, tolerance: float = 0.0) -> Arrival:
     entry, rung, lane = np.zeros((3, len(series)), dtype=int)
     for index in np.flatnonzero(outside.any(axis=(1, 2))):
         length, (rows, lanes) = int(windows.lengths[index]), np.nonzero(outside[index])
+        size = np.abs(whole[index, rows, lanes])
+        # The limits suit normal noise. What a sparse or skewed series does again later is noise too.
+        real = size > RECORD_MARGIN * windows.extreme(rows, lanes, length)
         if length > 1:
             roughness = windows.opening_step(rows, lanes, length) / usual_step[rows]
-            ratio = whole[index, rows, lanes] / limit[index, rows, lanes]
-            real = ratio**2 * ROUGHNESS_ALLOWANCE > roughness
-            rows, lanes = rows[real], lanes[real]
+            real &= (size / limit[index, rows, lanes]) ** 2 * ROUGHNESS_ALLOWANCE > roughness
+        rows, lanes = rows[real], lanes[real]
         ends = windows.first_within(rows, lanes, length, limit[index, rows, lanes])
         order = np.argsort(ends, kind="stable")
         order = order[ends[order] > entry[rows[order]]]
@@ -95,12 +101,26 @@ def find_arrival(series: Array, rivals: int, tolerance: float = 0.0) -> Arrival:
         rows = np.flatnonzero((rung == index) & (entry > 0))
         at = (index, rows, lane[rows])
         length = int(windows.lengths[index])
-        _restart(found, windows, rows, lane[rows], length, limit[at], unit[at], own_time[rows])
+        _restart(
+            found,
+            windows,
+            rows,
+            lane[rows],
+            length,
+            limit[at],
+            unit[at],
+            own_time[rows],
+            span[index, rows],
+        )
     return found
 
 
-def _limits(windows: Windows, usual_step: Array, rivals: int) -> tuple[Array, Array, Array]:
-    """Return the unit of displacement and its limit, by length, series and lane; and own times."""
+def _limits(windows: Windows, usual_step: Array, rivals: int) -> tuple[Array, ...]:
+    """Return the unit of displacement and its limit, by length, series and lane.
+
+    Also each series' own relaxation time, and for each length the number of draws that are worth
+    one independent window.
+    """
     chains, lengths = windows.chains, windows.lengths[:, None]
     chain, pooled, seen = windows.noise()
     density = (lengths * chain).max(axis=0)
@@ -116,7 +136,7 @@ def _limits(windows: Windows, usual_step: Array, rivals: int) -> tuple[Array, Ar
     limit[..., :-1] = (np.sqrt(chain) * _threshold(tests * chains, freedom))[..., None]
     unit[..., -1] = np.sqrt(pooled)
     limit[..., -1] = unit[..., -1] * _threshold(tests, freedom)
-    return unit, np.maximum(limit, WORTH_CUTTING * unit), own_time
+    return unit, np.maximum(limit, WORTH_CUTTING * unit), own_time, density / chain
 
 
 def _threshold(tests: Array, freedom: Array) -> Array:
@@ -135,6 +155,7 @@ def _restart(
     limit: Array,
     unit: Array,
     own_time: Array,
+    span: Array,
 ) -> None:
     """Apply the recipe from each entry, to the displacement that remains there."""
     entry = found.entry[rows]
@@ -143,13 +164,15 @@ def _restart(
     fall = np.where(falling > 0, np.minimum(entry - falling, MAX_DECAY_WINDOWS * length), length)
     time = np.maximum(own_time, fall)
     # One that decays more slowly than the noise adds up over more draws, so less of it may stay.
-    slower = np.where(falling > 0, np.maximum(time / np.maximum(own_time, length / 2), 1), 1)
+    slower = np.where(falling > 0, np.maximum(time / np.maximum(own_time, span / 2), 1), 1)
     unit = unit / np.sqrt(slower)
     remaining = windows.sliding(rows, lanes, length, entry.max() + 1)[np.arange(rows.size), entry]
     displacement = np.maximum(np.abs(remaining) / unit, 1)
     recipe = entry + burn_in(np.exp(-1 / time), np.log(displacement))
-    # The recipe forecasts the decay. Where the draws show it over sooner, they decide.
+    # The recipe forecasts the decay. Where the draws show it over sooner, they decide, unless
+    # the transient is so slow that it would sink into this window's noise long before it ends.
     gone = windows.first_within(rows, lanes, length, NEGLIGIBLE * unit, entry)
+    gone = np.where((slower > SLOW_TRANSIENT) | (gone == windows.draws // 2), windows.draws, gone)
     found.n0[rows], found.displacement[rows] = np.minimum(recipe, gone), displacement
     found.time[rows] = time
     found.chain[rows] = np.where(lanes == windows.sums.shape[1] - 1, -1, lanes)

@@ -79,14 +79,8 @@ def assess(whole: Columns, settings: Settings, record: SamplerRecord) -> Assessm
     errors = _errors(columns, measured, n0 - skipped)
     findings += verdict.heavy_tails(errors)
     if measured and _settles(findings, proven=False):
-        # A wide trace was screened, so its columns get a last word on the slowest rate.
-        column = int(errors.time_lower.argmax())
-        own = Rate.of_times(
-            errors.time_lower[column], errors.time_lower[column], errors.time[column]
-        )
-        if own.value > measured.decay.value:
-            findings += verdict.mixing(measured, own, column, settings)
-            beta = beta.at_least(own)
+        own, late = _last_word(measured, errors, settings)
+        beta, findings = beta.at_least(own), findings + late
     findings = [f.shifted(skipped) for f in findings if f.voids_run or (f.column or 0) < reported]
     if "beta" in settings.known:
         beta = Rate(*[settings.known["beta"].value] * 3)
@@ -100,7 +94,8 @@ def assess(whole: Columns, settings: Settings, record: SamplerRecord) -> Assessm
     worst = recipes.worst_case(
         errors, settings, constants, beta.upper, chains=chains, n=kept, n0=n0
     )
-    if proven:
+    if proven and settings.norm is not None:
+        curve = curve.overruled(np.isinf(rmse), settings.norm, beta.upper, worst, kept)
         findings = [f for f in findings if f.evidence.status not in OVERRULED_BY_PROOF]
         rmse = withhold(np.where(np.isinf(rmse), worst, rmse), errors, findings)
     return Assessment(
@@ -134,6 +129,19 @@ def _measure(
     findings += measured.findings + verdict.divergences(record, measured, skipped)
     findings += verdict.mixing(measured, measured.decay, measured.slowest_column, settings)
     return measured, measured.beta, findings
+
+
+def _last_word(
+    measured: Measured, errors: Errors, settings: Settings
+) -> tuple[Rate, list[Finding]]:
+    """Check each column's own fit, since a wide trace was only screened for its slowest rate."""
+    column = int(errors.time_lower.argmax())
+    lower = errors.time_lower[column]
+    own = Rate.of_times(lower, lower, errors.time[column])
+    if own.value <= measured.decay.value:
+        return measured.decay, verdict.unresolved(errors, measured)
+    findings = verdict.mixing(measured, own, column, settings)
+    return own, findings or verdict.unresolved(errors, measured)
 
 
 def _settles(findings: list[Finding], proven: bool) -> bool:

@@ -5,9 +5,14 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from pymc_burnin import theory
+from pymc_burnin.estimation.arrival import SLOW_TRANSIENT
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.estimation.errors import Errors
 from pymc_burnin.estimation.findings import Evidence, Finding
+
+# A transient slower than the stationary rate is followed below the noise by a forecast, whose
+# decay time is known to a third. That leaves about this many times the displacement aimed at.
+FORECAST_ERROR = 2.0
 
 
 @dataclass(frozen=True)
@@ -32,8 +37,18 @@ class ErrorCurve:
         gap = 1 / np.maximum(errors.time, decay_time)
         variance = errors.stationary * chains / theory.stationary_mse(settled, gap)
         # The recipe stops at one sd of the chain average; a smaller value there is luck.
-        chi = np.maximum(errors.displacement, decay_time > 0) / np.sqrt(chains)
+        forecast = np.where(
+            decay_time > SLOW_TRANSIENT * errors.time, FORECAST_ERROR, decay_time > 0
+        )
+        chi = np.maximum(errors.displacement, forecast) / np.sqrt(chains)
         return cls(chains, errors.scale, variance, 1 - gap, chi, errors.offset * kept)
+
+    def overruled(self, rows: Array, norm: Array, rate: float, rmse: Array, n: int) -> "ErrorCurve":
+        """Give `rows` the theorem's curve, which passes through `rmse` at `n` kept draws."""
+        start = (rmse / norm) ** 2 - theory.stationary_mse(n, 1 - rate) / self.chains
+        theorem = (norm, 1, rate, 0, n * np.sqrt(np.maximum(start, 0)))
+        own = (getattr(self, field.name) for field in fields(self)[1:])
+        return ErrorCurve(self.chains, *map(np.where, [rows] * len(theorem), theorem, own))
 
     def __getitem__(self, rows: Array) -> "ErrorCurve":
         return ErrorCurve(self.chains, *(getattr(self, f.name)[rows] for f in fields(self)[1:]))

@@ -4,8 +4,9 @@ import numpy as np
 from scipy.special import fdtrc
 
 from pymc_burnin.estimation.columns import Array
-from pymc_burnin.estimation.cosine import across_chains
+from pymc_burnin.estimation.cosine import across_chains, transform
 from pymc_burnin.estimation.findings import Evidence, Finding
+from pymc_burnin.estimation.spectrum import fit_spectrum
 
 # Below this the spectrum has too few bins to fit.
 MIN_DRAWS = 24
@@ -27,6 +28,11 @@ NOISE_FREQUENCIES = 4
 # shorter than this share of the run, the kept draws are long enough to show a drift themselves.
 CONTINUING_PACE = 0.5
 LONG_CUT_SHARE = 0.15
+# After a long cut, the kept draws must also span this many of the transient's own decay times.
+MIN_TRANSIENT_TIMES = 4
+# A slackening drift, down to this share of that pace, counts if it is this many standard errors.
+SLACKENED_PACE = 0.22
+DRIFT_ERRORS = 2.0
 # A visit that takes this much of a chain is an offset between chains.
 WHOLE_CHAIN = 0.9
 # A cycle is one that the chain goes round this many times in the run.
@@ -92,15 +98,23 @@ def slope(series: Array) -> Array:
     return rise
 
 
-def drift_continues(series: Array, cut: int) -> bool:
+def drift_continues(series: Array, cut: int, decay_time: float) -> bool:
     """Tell whether one series still moves, after the cut, at the pace that took it there."""
     draws = series.shape[1]
     if cut < LONG_CUT_SHARE * draws:
         return False
+    if draws - cut < MIN_TRANSIENT_TIMES * decay_time:
+        return True
     # The stretches before and after the cut have their middles half of the run apart.
     before = (series[:, cut:].mean() - series[:, :cut].mean()) / (draws / 2)
-    after = slope(series[:, cut:]) / (draws - cut)
-    return bool(before != 0 and after / before > CONTINUING_PACE)
+    kept = series[:, cut:]
+    rise = float(slope(kept))
+    pace = rise / kept.shape[1] / before if before else 0
+    if not SLACKENED_PACE < pace <= CONTINUING_PACE:
+        return bool(pace > CONTINUING_PACE)
+    level = kept - rise * np.linspace(-0.5, 0.5, kept.shape[1])
+    density = fit_spectrum(*transform(level[None])).density_upper()[0]
+    return bool(abs(rise) > DRIFT_ERRORS * np.sqrt(12 * density / kept.size))
 
 
 def divergences(diverging: Array, slowest: Array, time: float) -> Finding | None:

@@ -21,7 +21,7 @@ MIN_SPLIT_COEFFICIENTS = 48
 FALSE_SPLIT = 0.05
 # A column whose own fit is within this factor of the modes' time has them in that fit already.
 SPLIT_SEPARATION = 1.5
-# A column takes the modes' time as its own when they make up this much of its error.
+# A column takes a mode's time as its own when that mode makes up this much of its error.
 OWN_MODE_SHARE = 0.25
 
 
@@ -36,6 +36,7 @@ class Context:
     band: int  # kept frequencies in the regression
     modes: Array  # (mode, chain, frequency), orthonormal within the band
     mode_density: Array  # upper limits
+    mode_time: Array
     slowest: Array  # (chain, frequency): dot it with coefficients for a correlation
 
     @classmethod
@@ -45,15 +46,16 @@ class Context:
         grid, chains = slow.grid, slow.coefficients.shape[1]
         corner = grid.length / (np.pi * slow.mode_time)
         band = grid.below(max(SPLIT_CORNERS * corner, MIN_SPLIT_COEFFICIENTS / chains))
-        modes, density = slow.transformed(slow.modes), np.empty(0)
+        modes, density, times = slow.transformed(slow.modes), np.empty(0), np.empty(0)
         if len(modes):
             triangle = np.linalg.qr(_in_band(modes, band).T, mode="r")
             modes = np.tensordot(np.linalg.pinv(triangle.T), modes, axes=1)
-            density = fit_spectrum(modes, grid).density_upper()
+            fit = fit_spectrum(modes, grid)
+            density, times = fit.density_upper(), np.minimum(fit.time(), slow.mode_time)
         series = slow.transformed(slowest[None])[0]
         norm = np.sqrt((series**2 * grid.weights).sum() * chains * grid.length)
         unit = (series * grid.weights / (norm or 1)).astype(np.float32)
-        return cls(settled, rivals, coupled, slow.mode_time, band, modes, density, unit)
+        return cls(settled, rivals, coupled, slow.mode_time, band, modes, density, times, unit)
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ def column_errors(block: Array, *, context: Context, n0: int) -> Errors:
     coefficients, grid = transform(values)
     fit = fit_spectrum(coefficients, grid)
     time = fit.time(context.rivals)
-    tail = tails(values, time)
+    tail = tails(values, time, context.rivals)
     density = fit.density_upper(tail.doubt)
     _add_slow_share(coefficients, grid, fit, context, density, time)
     coupled = np.flatnonzero(context.coupled | (coupling(coefficients) > 1))
@@ -156,10 +158,11 @@ def _add_slow_share(
     if rows.size == 0:
         return
     rest = coefficients[rows] - np.tensordot(loads[rows], context.modes, axes=1)
-    slow = loads[rows] ** 2 @ context.mode_density
-    total = slow + fit_spectrum(rest, grid).density_upper()
+    slow = loads[rows] ** 2 * context.mode_density
+    total = slow.sum(axis=1) + fit_spectrum(rest, grid).density_upper()
     density[rows] = np.maximum(density[rows], total)
-    time[rows[faint[rows] & (slow > OWN_MODE_SHARE * total)]] = context.time
+    felt = ((slow > OWN_MODE_SHARE * total[:, None]) * context.mode_time).max(axis=1)
+    time[rows] = np.where(felt > SPLIT_SEPARATION * time[rows], felt, time[rows])
 
 
 def _in_band(coefficients: Array, band: int) -> Array:

@@ -15,6 +15,8 @@ MIN_DRAW_SEPARATION = 2.5
 MIN_VISIT_SHARE = 0.05
 MIN_OPEN_VISIT_SHARE = 0.01
 MIN_VISIT_DRAWS = 10
+# A level that the other draws also reach is another mode only if held this many times longer.
+MIN_STAY_RATIO = 5
 # Stretches of other draws that are needed to judge the noise.
 MIN_STRETCHES = 6
 
@@ -43,6 +45,9 @@ def lone_visit(series: Array) -> tuple[int, int, int] | None:
         return None
     stretches = others[: others.size // length * length].reshape(-1, length).mean(axis=1)
     visit = centred[chain, start:end]
+    there = np.r_[False, others * np.sign(level) >= abs(visit.mean()), False]
+    if len(visit) < MIN_STAY_RATIO * np.diff(np.flatnonzero(np.diff(there)))[::2].max(initial=0):
+        return None
     usual, rough = np.mean(np.diff(others) ** 2), np.mean(np.diff(visit) ** 2)
     widening = max(1, rough / (ROUGHNESS_ALLOWANCE * usual)) if usual > 0 else 1
     separation = max(

@@ -40,6 +40,7 @@ class Evidence(StrEnum):
     DIVERGENCES = "divergences"
     FEW_DRAWS = "few draws"
     FEW_RELAXATIONS = "few relaxations"
+    UNRESOLVED = "unresolved"
     RECIPE_TOO_LONG = "recipe too long"
     MISSING = "missing"
     UNDEFINED = "undefined"
@@ -65,6 +66,7 @@ _STATUS = {
     Evidence.DIVERGENCES: Status.DIVERGENCES,
     Evidence.FEW_DRAWS: Status.TOO_SHORT,
     Evidence.FEW_RELAXATIONS: Status.TOO_SHORT,
+    Evidence.UNRESOLVED: Status.TOO_SHORT,
     Evidence.RECIPE_TOO_LONG: Status.TOO_SHORT,
     Evidence.MISSING: Status.MISSING_VALUES,
     Evidence.UNDEFINED: Status.MISSING_VALUES,

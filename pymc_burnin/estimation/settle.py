@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from pymc_burnin.estimation.arrival import Arrival, find_arrival
-from pymc_burnin.estimation.checks import MIN_DRAWS
+from pymc_burnin.estimation.checks import LONG_CUT_SHARE, MIN_DRAWS
 from pymc_burnin.estimation.columns import Array, Columns, blocks, concatenate
 from pymc_burnin.estimation.features import Features, Kind, build_features
 from pymc_burnin.estimation.screen import monitor
@@ -82,7 +82,7 @@ class _Cut:
     def __init__(self, draws: int, rivals: int, own: Arrival, first: int) -> None:
         self.longest = min(int(MAX_CUT_SHARE * draws), draws - MIN_DRAWS // 2)
         self.rivals, self.own = rivals, own
-        self.at, self.arrived = first, True
+        self.at, self.arrived = min(first, self.longest), first <= self.longest
         self.last: Transient | None = None
 
     def follow_columns(self, features: Features) -> None:
@@ -101,7 +101,7 @@ class _Cut:
         for _ in range(MAX_RESTARTS if self.at else 0):
             if not (self.advance(values, column, start=self.at) or spread(start=self.at)):
                 return
-        self.arrived = self.arrived and not self.at
+        self.arrived = self.arrived and self.at < LONG_CUT_SHARE * values.shape[2]
 
     def advance(
         self, series: Array, column: Array, tolerance: float = 0, start: int = 0, least: int = 0

@@ -70,8 +70,8 @@ def find_slow_modes(features: Features, cut: int, rivals: int) -> SlowModes:
     coarse = fit_spectrum(crossed, grid)
     finalists = np.argsort(-coarse.time_lower(1))[:FINALISTS]
     singles = np.flatnonzero(~np.isin(features.kind, NOT_ALONE))
-    lower = fit_spectrum(coefficients[singles], grid).time_lower(rivals)
-    suspects = singles[np.argsort(-lower)[: FINALISTS + 1]]
+    log_time, spread = fit_spectrum(coefficients[singles], grid).log_time(rivals)
+    suspects = singles[np.argsort(Z_LIMIT * spread - log_time)[: FINALISTS + 1]]
     fit = fit_spectrum(np.concatenate([crossed[finalists], rotated[suspects[:1]]]), grid, FOR_RATES)
     checked, single = fit[:-1], fit[-1:]
     tried = REPORT_CAUTION * len(crossed)
@@ -90,13 +90,16 @@ def find_slow_modes(features: Features, cut: int, rivals: int) -> SlowModes:
     floor = single.time_lower(rivals, doubt[1])[0]
     upper = max(upper, single.time_upper(rivals)[0] if floor > time else single.time(rivals)[0])
     honest = in_sample <= MAX_OVERFIT * upper
+    # Screened axes fit the noise of thousands of columns, so one that is as slow names the mode.
+    rival = single.time_upper(rivals)[0] if Kind.AXIS in features.kind else 0
+    joint = honest[0] and in_sample[0] >= floor and time > rival
     return SlowModes(
         time=max(time, floor),
         time_lower=max(lower_limit, floor),
         time_upper=upper,
         mode_time=max(*checked.time(), floor),
-        slowest=leaders[0 if honest[0] and in_sample[0] >= floor else 1],
-        modes=modes[honest],
+        slowest=leaders[0 if joint else 1],
+        modes=modes[honest] if joint or not rival else leaders[1:],
         suspects=suspects,
         coefficients=coefficients,
         grid=grid,

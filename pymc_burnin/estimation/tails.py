@@ -11,7 +11,8 @@ NORMAL_KURTOSIS = 3.0
 SUSPECT_KURTOSIS = 12.0
 # The variance is finite only if the tail's Pareto shape is under 1/2.
 MAX_SHAPE = 0.5
-# The shape must exceed it by this many standard errors, or log-normal draws would be refused.
+# The shape must exceed it by this many standard errors, or log-normal draws would be refused;
+# and by somewhat more when many columns are tested.
 SHAPE_ERRORS = 2.0
 # The shape is read from the largest 3 sqrt(N) draws, as in Pareto-smoothed importance sampling,
 # and again from this share of them: a narrow spike beside a slab passes the second reading.
@@ -28,14 +29,14 @@ class Tails:
     doubt: Array  # relative variance of the variance, beyond that of normal draws
 
 
-def tails(values: Array, time: Array) -> Tails:
+def tails(values: Array, time: Array, rivals: int) -> Tails:
     """Examine standardised columns whose relaxation times are `time`."""
     kurtosis, doubt = variance_doubt(values)
     shape = np.zeros(len(values))
     suspects = np.flatnonzero(kurtosis > SUSPECT_KURTOSIS)
     if suspects.size:
         flat = values[suspects].reshape(suspects.size, -1)
-        shape[suspects] = _infinite_variance(flat, time[suspects])
+        shape[suspects] = _infinite_variance(flat, time[suspects], rivals)
     return Tails(shape, kurtosis, doubt)
 
 
@@ -50,7 +51,7 @@ def variance_doubt(values: Array) -> tuple[Array, Array]:
     return kurtosis, excess * batches.var(axis=1, ddof=1) / len(starts)
 
 
-def _infinite_variance(values: Array, time: Array) -> Array:
+def _infinite_variance(values: Array, time: Array, rivals: int) -> Array:
     """Return Hill's estimate of the shape where it is clearly too large."""
     size = values.shape[1]
     depth = max(2, int(min(TAIL_ROOTS * np.sqrt(size), size / 5)))
@@ -61,5 +62,5 @@ def _infinite_variance(values: Array, time: Array) -> Array:
     far = max(2, int(FAR_TAIL_SHARE * depth))
     shape, far_shape = (logs[:, -k:].mean(axis=1) - logs[:, -k - 1] for k in (depth, far))
     # Extremes come in clusters, though shorter ones than the relaxation time.
-    margin = SHAPE_ERRORS * MAX_SHAPE * np.sqrt(time / depth)
+    margin = np.sqrt(SHAPE_ERRORS**2 + np.log(rivals)) * MAX_SHAPE * np.sqrt(time / depth)
     return np.where((shape > MAX_SHAPE + margin) & (far_shape > MAX_SHAPE), shape, 0)

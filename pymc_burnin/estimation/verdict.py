@@ -14,6 +14,10 @@ from pymc_burnin.estimation.survey import Survey
 
 # A supplied rate is contradicted if the trace's lower limit is this many times slower.
 CONTRADICTION = 1.5
+# An error above half an sd is that of four independent draws: the trace has not shown the law.
+# In a wide trace, up to this share of the columns may have so wide a bound by chance.
+MAX_RELATIVE_MSE = 0.25
+CHANCE_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,14 @@ def heavy_tails(errors: Errors) -> list[Finding]:
         Finding(Evidence.TAIL, column, figures={"shape": float(errors.tail_shape[column])})
         for column in np.flatnonzero(errors.tail_shape).tolist()
     ]
+
+
+def unresolved(errors: Errors, measured: Measured) -> list[Finding]:
+    """Check for columns whose spectrum leaves room for a mode as slow as the run."""
+    if np.mean(errors.stationary > MAX_RELATIVE_MSE) <= CHANCE_SHARE:
+        return []
+    advice = checks.ADVICE_FACTOR * measured.slowest.shape[1]
+    return [Finding(Evidence.UNRESOLVED, int(errors.stationary.argmax()), None, advice)]
 
 
 def divergences(record: SamplerRecord, measured: Measured, skipped: int) -> list[Finding]:

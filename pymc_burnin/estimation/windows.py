@@ -50,10 +50,7 @@ class Windows:
         """Return the variance in a chain and in the average, by length, and the windows seen."""
         squares, seen = [], []
         for length in self.lengths.tolist():
-            stride = max(length, self.reference // MAX_WINDOWS)
-            first = self.draws - self.reference // stride * stride
-            totals = self.sums[..., first:-1:stride] - self.sums[..., first + length :: stride]
-            totals -= length * self.centre[:, None, None]
+            totals = self._second_half(slice(None), length)
             squares.append(np.vecdot(totals, totals) / length**2)
             seen.append(totals.shape[2])
         sums, windows = np.array(squares, dtype=float), np.array(seen)[:, None]
@@ -61,6 +58,23 @@ class Windows:
         # Chains that move together scatter more, pooled, than independent ones would.
         pooled = np.maximum(chain / self.chains, sums[..., -1] / windows)
         return chain, pooled * (1 + 1 / windows), windows  # the reference mean is uncertain too
+
+    def extreme(self, rows: Array, lanes: Array, length: int) -> Array:
+        """Return the largest window of the second half, in any chain or else in the average."""
+        distinct, where = np.unique(rows, return_inverse=True)
+        largest = np.abs(self._second_half(distinct, length)).max(axis=2) / length
+        largest[:, : self.chains] = largest[:, : self.chains].max(axis=1, keepdims=True)
+        return largest[where, lanes]  # type: ignore[no-any-return]
+
+    def _second_half(self, rows: Array | slice, length: int) -> Array:
+        """Return the sums over an even sample of its windows, as ``(series, lane, window)``."""
+        stride = max(length, self.reference // MAX_WINDOWS)
+        first = self.draws - self.reference // stride * stride
+        totals: Array = (
+            self.sums[rows, :, first:-1:stride] - self.sums[rows, :, first + length :: stride]
+        )
+        totals -= length * self.centre[rows, None, None]
+        return totals
 
     def usual_step(self) -> Array:
         """Return the mean squared step in the second half."""

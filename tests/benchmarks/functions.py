@@ -59,7 +59,7 @@ def score(law, runs):
         for name, (truth, estimator) in quantities(law).items():
             estimates = [estimator(found) for found in diagnoses]
             value, bound = np.array([(e.flat_value[0], e.flat_bound[0]) for e in estimates]).T
-            low, high = np.array([e.interval().to_array()[0] for e in estimates]).T
+            low, high = np.array([e.interval().to_dataarray()[0] for e in estimates]).T
             answered = np.isfinite(bound)
             rows[name] = {
                 "miss": np.mean((truth < low) | (truth > high)),

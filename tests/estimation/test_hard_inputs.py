@@ -205,6 +205,21 @@ def test_a_slow_difference_of_collinear_columns_is_found():
     assert found.beta == pytest.approx(0.95, abs=0.015)
 
 
+def test_each_variable_keeps_its_own_gap():
+    table = pb.summary({"slow": ar(0.8), "fast": ar(0.2, 4, 1000, 2, seed=1)})
+    np.testing.assert_allclose(table["gap"], [0.2, 0.8, 0.8], rtol=0.15)
+
+
+def test_a_slackening_drift_is_not_cut_and_called_settled():
+    runs = [examine(ar(0.5, seed=seed) + 3 * np.exp(-T / 500)) for seed in range(20)]
+    assert sum(found.n0 is None for found in runs) >= 17
+
+
+def test_many_sparse_indicators_are_not_taken_for_transients():
+    runs = [examine(ar(0.8, 4, 500, 200, seed=seed) > 2) for seed in range(6)]
+    assert all(found.status == "ok" and found.n0 < 100 for found in runs)
+
+
 def with_divergences(draws, where):
     posterior = xr.Dataset({"x": (("chain", "draw"), draws)})
     return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": stats(diverging=where)})

@@ -71,6 +71,8 @@ def test_a_bound_with_every_constant_known_is_proven_and_holds(draws):
     exact = np.sqrt(chain.mse(f, 0, draws - found.n0, found.n0, chains=4))
     assert exact <= found.rmse_worst_case["f"] < (4 if draws > 100 else 15) * exact
     assert not examine(trace, constants=(chain, 0)).proven
+    needed = found.draws_needed({"f": 1.0001 * float(found.rmse_bound["f"])})
+    assert needed == draws - found.n0
 
 
 def test_a_contradicted_rate_is_reported_and_voids_the_bound():
