@@ -100,7 +100,7 @@ def test_divergences_follow_a_thinned_posterior(diverging, first, status):
 def test_the_log_density_is_monitored_but_not_reported(name):
     density = ar(0.3, seed=4) - 40 * (np.arange(1000) < 300)
     found = pb.diagnose(tree(sample_stats=stats(**{name: density})))
-    assert 300 <= found.n0 <= 310
+    assert found.n0 == pb.recommend_burnin(posterior().assign(stats(lp=density))) >= 300
     assert list(found.rmse_bound) == ["mu", "theta"]
 
 
