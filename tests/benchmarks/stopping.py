@@ -38,7 +38,7 @@ class Case:
     far: bool = False
 
 
-# Targets are set so that the least run has about 1,000 draws a chain or more.
+# Targets are set so that the least run is near or above 1,000 draws a chain.
 CASES = {
     "nutpie-60-rates": Case(models.many_rates, 0.015, 4),
     "nutpie-regression": Case(models.regression, 0.025, 4),
