@@ -21,6 +21,11 @@ def is_markov(stats: xr.Dataset, origin: Mapping[Any, Any]) -> bool:
     return SMC_STAT not in stats and not (untuned and not stats.data_vars)
 
 
+def is_ensemble(origin: Mapping[Any, Any]) -> bool:
+    """Recognise emcee's walkers. DEMetropolis leaves no mark, and is found by how it moves."""
+    return origin.get("inference_library") == "emcee"
+
+
 def flag(stats: xr.Dataset, *names: str) -> Array | None:
     """Return where a statistic is set by any step method, as ``(chain, draw)``."""
     found = None

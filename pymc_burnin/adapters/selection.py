@@ -49,7 +49,8 @@ def read_trace(
     if family(group) == "warmup" or adapting == draws.sizes["draw"]:
         adapting, notes = 0, [*notes, TUNING_NOTE]
     hidden = sampler.log_density(stats)
-    record = SamplerRecord(markov, sampler.flag(stats, "diverging"), adapting, len(hidden))
+    diverging, ensemble = sampler.flag(stats, "diverging"), sampler.is_ensemble(groups.origin)
+    record = SamplerRecord(markov, diverging, adapting, len(hidden), ensemble)
     return Trace(draws, hidden, record, notes)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ SLAB_VALUES = 2**23
 MAX_SLAB_VALUES = 2**26
 # Chunks that each pass would decode more often than this, as a ZarrTrace's, are copied out once.
 MAX_DECODINGS = 2
+# A trace this small (16 MB) is held as slabs between passes.
+HELD_VALUES = 2**21
 # Slabs handed to Dask at once, which bounds the results that wait in memory.
 DASK_BATCH = 16
 # A pass over this many values takes seconds, and shows its progress.
@@ -46,6 +49,14 @@ class DatasetColumns:
                 start, pieces = last.columns.start, [*last.pieces, piece]
             self._slabs.append(_Slab(pieces, slice(start, self.size)))
 
+    @cached_property
+    def _held(self) -> list[Array] | None:
+        """The slabs of a small trace, gathered once, since many variables make that slow."""
+        values = self.size * self.chains * self.draws
+        if self._on_dask or values > HELD_VALUES:
+            return None
+        return [_gathered(*_arguments(slab, ())[:2]) for slab in self._slabs]
+
     def map(self, work: Callable[..., Result], *per_column: Array) -> Iterator[Result]:
         """Yield ``work(block, *parts)`` for each block of columns, in order."""
         step = DASK_BATCH if self._on_dask else 1
@@ -56,6 +67,9 @@ class DatasetColumns:
             slabs = self._slabs[start : start + step]
             if self._on_dask:
                 yield from _on_scheduler(work, slabs, per_column)
+            elif self._held:
+                parts = (array[slabs[0].columns] for array in per_column)
+                yield from map_blocks(work, self._held[start], *parts)
             else:
                 yield from _run(work, *_arguments(slabs[0], per_column))
 
@@ -71,9 +85,13 @@ def _arguments(slab: _Slab, per_column: Sequence[Array]) -> tuple[list[Any], ...
 def _run(
     work: Callable[..., Result], arrays: list[Array], axes: list[Any], parts: list[Array]
 ) -> Iterator[Result]:
+    return map_blocks(work, _gathered(arrays, axes), *parts)
+
+
+def _gathered(arrays: list[Array], axes: list[Any]) -> Array:
     moved = [np.moveaxis(array, where, (-2, -1)) for array, where in zip(arrays, axes, strict=True)]
     flat = [array.reshape(-1, *array.shape[-2:]) for array in moved]
-    return map_blocks(work, flat[0] if len(flat) == 1 else np.concatenate(flat), *parts)
+    return flat[0] if len(flat) == 1 else np.concatenate(flat)
 
 
 def _on_scheduler(

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from pymc_burnin.estimation.columns import Array
-from pymc_burnin.estimation.windows import Windows
+from pymc_burnin.estimation.windows import WINDOW_GROWTH, Windows
 from pymc_burnin.theory import burn_in
 
 # Chance that a stationary trace is given any burn-in, over all its series and windows.
@@ -65,10 +65,13 @@ class Arrival:
         return replace(self, n0=np.minimum(self.n0, self.entry + usual))
 
 
-def find_arrival(series: Array, rivals: int, tolerance: float = 0.0) -> Arrival:
+def find_arrival(
+    series: Array, rivals: int, tolerance: float = 0.0, *, mode: bool = False
+) -> Arrival:
     """Return each series' own burn-in. Entries are sought in the first half of the draws.
 
     `rivals` series are being tested in all. Displacements under `tolerance` are ignored.
+    A slow `mode` decays at its own rate; whatever else shows in it belongs to other series.
     """
     windows = Windows(series)
     usual_step = windows.usual_step()
@@ -83,7 +86,7 @@ def find_arrival(series: Array, rivals: int, tolerance: float = 0.0) -> Arrival:
     for index in np.flatnonzero(outside.any(axis=(1, 2))):
         length, (rows, lanes) = int(windows.lengths[index]), np.nonzero(outside[index])
         size = np.abs(whole[index, rows, lanes])
-        # The limits suit normal noise. What a sparse or skewed series does again later is noise too.
+        # The limits suit normal noise. What a sparse or skewed series repeats later is noise too.
         real = size > RECORD_MARGIN * windows.extreme(rows, lanes, length)
         if length > 1:
             roughness = windows.opening_step(rows, lanes, length) / usual_step[rows]
@@ -101,12 +104,14 @@ def find_arrival(series: Array, rivals: int, tolerance: float = 0.0) -> Arrival:
         rows = np.flatnonzero((rung == index) & (entry > 0))
         at = (index, rows, lane[rows])
         length = int(windows.lengths[index])
+        longest = length * (1 if mode else MAX_DECAY_WINDOWS)
         _restart(
             found,
             windows,
             rows,
             lane[rows],
             length,
+            longest,
             limit[at],
             unit[at],
             own_time[rows],
@@ -152,6 +157,7 @@ def _restart(
     rows: Array,
     lanes: Array,
     length: int,
+    longest: float,
     limit: Array,
     unit: Array,
     own_time: Array,
@@ -161,7 +167,7 @@ def _restart(
     entry = found.entry[rows]
     # A transient can outlast the stationary rate; its last fall by a factor of e shows by how much.
     falling = windows.first_within(rows, lanes, length, np.e * limit)
-    fall = np.where(falling > 0, np.minimum(entry - falling, MAX_DECAY_WINDOWS * length), length)
+    fall = np.where(falling > 0, np.minimum(entry - falling, longest), length)
     time = np.maximum(own_time, fall)
     # One that decays more slowly than the noise adds up over more draws, so less of it may stay.
     slower = np.where(falling > 0, np.maximum(time / np.maximum(own_time, span / 2), 1), 1)
@@ -169,10 +175,13 @@ def _restart(
     remaining = windows.sliding(rows, lanes, length, entry.max() + 1)[np.arange(rows.size), entry]
     displacement = np.maximum(np.abs(remaining) / unit, 1)
     recipe = entry + burn_in(np.exp(-1 / time), np.log(displacement))
-    # The recipe forecasts the decay. Where the draws show it over sooner, they decide, unless
-    # the transient is so slow that it would sink into this window's noise long before it ends.
+    # The recipe forecasts the decay. Where the draws show it over sooner, they decide; a slow
+    # transient sinks into this window's noise long before it ends, and needs the next one.
     gone = windows.first_within(rows, lanes, length, NEGLIGIBLE * unit, entry)
-    gone = np.where((slower > SLOW_TRANSIENT) | (gone == windows.draws // 2), windows.draws, gone)
+    if (slow := slower > SLOW_TRANSIENT).any():
+        longer = min(WINDOW_GROWTH * length, windows.reference)
+        gone[slow] = windows.first_within(rows, lanes, longer, NEGLIGIBLE * unit, entry)[slow]
+    gone[gone == windows.draws // 2] = windows.draws
     found.n0[rows], found.displacement[rows] = np.minimum(recipe, gone), displacement
     found.time[rows] = time
     found.chain[rows] = np.where(lanes == windows.sums.shape[1] - 1, -1, lanes)

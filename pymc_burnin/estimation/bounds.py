@@ -48,7 +48,10 @@ class ErrorCurve:
         start = (rmse / norm) ** 2 - theory.stationary_mse(n, 1 - rate) / self.chains
         theorem = (norm, 1, rate, 0, n * np.sqrt(np.maximum(start, 0)))
         own = (getattr(self, field.name) for field in fields(self)[1:])
-        return ErrorCurve(self.chains, *map(np.where, [rows] * len(theorem), theorem, own))
+        merged = (
+            np.where(rows, np.asarray(new), old) for new, old in zip(theorem, own, strict=True)
+        )
+        return ErrorCurve(self.chains, *merged)
 
     def __getitem__(self, rows: Array) -> "ErrorCurve":
         return ErrorCurve(self.chains, *(getattr(self, f.name)[rows] for f in fields(self)[1:]))

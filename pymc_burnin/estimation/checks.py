@@ -21,7 +21,7 @@ MAX_TIME_MARGIN = 2.5
 # Draws are advised for this many times the minimum, since a short run understates its time.
 ADVICE_FACTOR = 3
 # Chance that a stationary run is said to drift, or its chains to disagree.
-FALSE_REFUSAL = 0.001
+FALSE_REFUSAL = 0.0005
 # Frequencies whose contrasts between chains show the noise of a drift or of an offset.
 NOISE_FREQUENCIES = 4
 # Drift in the kept draws at this share of its pace before the cut has not ended. After a cut

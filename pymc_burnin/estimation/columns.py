@@ -36,19 +36,11 @@ def blocks(values: Array) -> Iterator[slice]:
 def map_blocks(work: Callable[..., Result], values: Array, *per_column: Array) -> Iterator[Result]:
     """Apply `work` to contiguous float64 copies of successive blocks of `values`."""
     for part in blocks(values):
-        block = np.array(values[part], dtype=np.float64, order="C")
+        block = np.empty(values[part].shape)
+        # Traces hold each draw's values together; a chain at a time, transposing stays in cache.
+        for chain in range(block.shape[1]):
+            block[:, chain] = values[part, chain]
         yield work(block, *(array[part] for array in per_column))
-
-
-class ArrayColumns:
-    """Columns that are already in one ``(column, chain, draw)`` array."""
-
-    def __init__(self, values: Array) -> None:
-        self.values = values
-        self.size, self.chains, self.draws = values.shape
-
-    def map(self, work: Callable[..., Result], *per_column: Array) -> Iterator[Result]:
-        return map_blocks(work, self.values, *per_column)
 
 
 class Transformed:

@@ -27,7 +27,7 @@ PAIR_ODDS = RANGE_ODDS = 1.0
 # Ranges have one shape parameter that matters less than a pair's, and need fewer samples.
 PAIRS_PER_RANGE = 4
 # Within a range, a rate's share of the variance goes as one of these powers of its time.
-TILTS = np.linspace(-0.4, 0.8, 7)
+TILTS = np.linspace(-0.4, 0.4, 5)
 # A range stands for rates about a factor 2 apart, the slowest of them half a factor inside its end.
 RANGE_INSET = round(np.log(2) / 2 / STEP)
 # The fast rate of a pair is at least -0.5, and the slow one at least twice as slow.

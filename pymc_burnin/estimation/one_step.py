@@ -11,8 +11,8 @@ import numpy as np
 
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.estimation.features import Features, Kind
+from pymc_burnin.estimation.ritz import whitening
 from pymc_burnin.estimation.screen import MAX_UNSCREENED
-from pymc_burnin.estimation.slow_modes import whitening
 from pymc_burnin.estimation.spectrum import Z_LIMIT
 
 # Values read, from the end of the run. Rates too slow for so few show in the spectrum.

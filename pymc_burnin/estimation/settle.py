@@ -104,20 +104,26 @@ class _Cut:
         self.arrived = self.arrived and self.at < LONG_CUT_SHARE * values.shape[2]
 
     def advance(
-        self, series: Array, column: Array, tolerance: float = 0, start: int = 0, least: int = 0
+        self,
+        series: Array,
+        column: Array,
+        tolerance: float = 0,
+        start: int = 0,
+        least: int | None = None,
     ) -> bool:
-        """Test `series` from draw `start`, and move the cut if by more than `least`."""
+        """Test `series` from draw `start`, and move the cut; for a slow mode, by over `least`."""
         if not self.arrived:
             return False
         rivals = self.rivals * (RESTART_CAUTION if start else 1)
         found = concatenate(
-            find_arrival(series[part, :, start:], rivals, tolerance) for part in blocks(series)
+            find_arrival(series[part, :, start:], rivals, tolerance, mode=least is not None)
+            for part in blocks(series)
         )
         late = (found.n0 > 0) & (column >= 0)
         self.own.n0[column[late]] = np.maximum(self.own.n0[column[late]], start + found.n0[late])
         row = int(found.n0.argmax())
         reached = start + int(found.n0[row])
-        if reached <= self.at + least:
+        if reached <= self.at + (least or 0):
             return False
         self._record(series[row], column[row], found, row, start)
         self.at, self.arrived = min(reached, self.longest), reached <= self.longest

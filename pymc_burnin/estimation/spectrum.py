@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri, ndtri
 
-from pymc_burnin.estimation.columns import Array, concatenate
+from pymc_burnin.estimation.columns import Array
 from pymc_burnin.estimation.cosine import Frequencies
 from pymc_burnin.estimation.mixtures import Mixtures, mixtures
 
@@ -120,33 +120,17 @@ def _fit_band(power: Array, freedom: Array, table: Mixtures) -> tuple[Fit, Array
     weighted = (power * (freedom / total)).astype(np.float32)
     penalty = (freedom / 2).astype(np.float32) @ table.log_power[:bins] - table.log_prior
     step = max(1, BATCH_VALUES // penalty.size)
-    batches = [
-        _average(weighted[start : start + step] @ table.inverse[:bins], penalty, total, table)
-        for start in range(0, len(power), step)
-    ]
-    best = np.concatenate([batch[1] for batch in batches])
-    deviance = -np.log(power) @ freedom - 2 * best
-    return concatenate(batch[0] for batch in batches), deviance
-
-
-def _average(scale: Array, penalty: Array, total: float, table: Mixtures) -> tuple[Fit, Array]:
-    """Take posterior moments, given each candidate's best `scale` for each series."""
-    log_scale = np.log(scale, out=scale)
-    log_weight = log_scale * np.float32(-total / 2)
-    log_weight -= penalty
-    rows, top = np.arange(len(scale)), log_weight.argmax(axis=1)
-    peak, anchor = log_weight[rows, top], log_scale[rows, top]
-    log_weight -= peak[:, None]
-    weight = np.exp(np.maximum(log_weight, LOG_WEIGHT_FLOOR, out=log_weight), out=log_weight)
-
-    one = (weight[:, : table.singles] @ table.times[: table.singles]).astype(float)
-    two = (weight[:, table.singles :] @ table.times[table.singles :]).astype(float)
-    log_scale -= anchor[:, None]
-    weight *= log_scale
-    sums = np.column_stack(
-        [one[:, 0] + two[:, 0], weight.sum(axis=1), np.vecdot(weight, log_scale)]
+    sums = np.vstack(
+        [
+            _posterior_sums(
+                weighted[start : start + step] @ table.inverse[:bins], penalty, total, table
+            )
+            for start in range(0, len(power), step)
+        ],
+        dtype=float,
     )
-    shift, spread = _mean_and_sd(sums).T
+    one, two, (first, second, anchor, best) = sums[:, :3], sums[:, 3:6], sums[:, 6:].T
+    shift, spread = _mean_and_sd(np.column_stack([one[:, 0] + two[:, 0], first, second])).T
     fit = Fit(
         # Given a candidate, the scale is inverse chi-squared on `total` degrees of freedom.
         log_density=anchor + shift + 1 / total,
@@ -155,7 +139,28 @@ def _average(scale: Array, penalty: Array, total: float, table: Mixtures) -> tup
         one_rate=_mean_and_sd(one),
         two_rates=_mean_and_sd(two),
     )
-    return fit, peak - table.log_prior[top]
+    return fit, -np.log(power) @ freedom - 2 * best
+
+
+def _posterior_sums(scale: Array, penalty: Array, total: float, table: Mixtures) -> Array:
+    """Weigh the candidates, given each one's best `scale` for each series.
+
+    The columns are the moments of the time under one rate and under several, those of the log
+    scale about the best candidate's, and that candidate's log scale and log likelihood.
+    """
+    log_scale = np.log(scale, out=scale)
+    log_weight = log_scale * np.float32(-total / 2)
+    log_weight -= penalty
+    rows, top = np.arange(len(scale)), log_weight.argmax(axis=1)
+    peak, anchor = log_weight[rows, top], log_scale[rows, top]
+    log_weight -= peak[:, None]
+    weight = np.exp(np.maximum(log_weight, LOG_WEIGHT_FLOOR, out=log_weight), out=log_weight)
+    one = weight[:, : table.singles] @ table.times[: table.singles]
+    two = weight[:, table.singles :] @ table.times[table.singles :]
+    log_scale -= anchor[:, None]
+    first = np.vecdot(weight, log_scale)
+    second = np.vecdot(weight, np.square(log_scale, out=log_scale))
+    return np.column_stack([one, two, first, second, anchor, peak - table.log_prior[top]])
 
 
 def _mean_and_sd(sums: Array) -> Array:

@@ -10,6 +10,7 @@ from pymc_burnin.estimation.constants import Recipe
 from pymc_burnin.report.diagnosis import Diagnosis
 from pymc_burnin.report.problems import warn
 from pymc_burnin.report.targets import Target
+from pymc_burnin.report.threads import one_blas_thread
 
 
 class Options(TypedDict, total=False):
@@ -92,7 +93,8 @@ def examine(data: Any, var_names: VarNames = None, **options: Unpack[Options]) -
         return data
     trace = read_trace(data, var_names, given["filter_vars"], given["coords"], given["group"])
     settings = read_settings(trace, given["n0"], given["recipe"], given["p"], given["constants"])
-    return Diagnosis(trace, assess(trace.columns(), settings, trace.record))
+    with one_blas_thread():
+        return Diagnosis(trace, assess(trace.columns(), settings, trace.record))
 
 
 def diagnosed(data: Any, var_names: VarNames, options: Options) -> Diagnosis:

@@ -61,7 +61,7 @@ class Diagnosis:
         """The inverse of the gap, in draws."""
         return 1 / self.gap if self.gap > 0 else np.inf
 
-    @property
+    @cached_property
     def constants(self) -> Constants:
         """Lambda, beta, alpha, M and the start distance, each with where it came from."""
         return self.assessment.constants()
@@ -103,7 +103,7 @@ class Diagnosis:
         voided = any(finding.voids_run for finding in findings)
         statuses = np.full(len(errors.sd), str(self.status if voided else Status.OK), dtype=object)
         if not voided:
-            statuses[errors.sd == 0] = str(Status.CONSTANT)
+            statuses[errors.scale == 0] = str(Status.CONSTANT)
         for finding in findings:
             if not finding.voids_run and (not voided or errors.missing[finding.column]):
                 statuses[finding.column] = str(finding.evidence.status)
@@ -141,7 +141,7 @@ class Diagnosis:
 
     def _targeted(self, target: Target) -> tuple[Array, Array]:
         errors, size = self.assessment.errors, self.trace.size
-        sd = np.where(errors.missing, 1, errors.sd)[:size]
+        sd = np.where(errors.missing, 1, errors.scale)[:size]
         allowed = allowed_errors(target, self.trace, sd)
         columns = np.flatnonzero(~np.isnan(allowed) & (sd > 0))
         return columns, allowed[columns]

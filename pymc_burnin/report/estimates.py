@@ -19,6 +19,7 @@ from pymc_burnin.estimation.findings import Evidence, Finding
 from pymc_burnin.report.diagnose import Options, examine
 from pymc_burnin.report.diagnosis import Diagnosis
 from pymc_burnin.report.problems import Problem, describe, warn
+from pymc_burnin.report.threads import one_blas_thread
 
 # The bound of an sd or a quantile is the longer arm of its 95% interval over this.
 Z_95 = float(ndtri(0.975))
@@ -112,7 +113,8 @@ def estimate_mean(
         means = derived.Derived(run.errors.mean, run.rmse, own)
     else:
         trace = _function_values(function, trace.dataset)
-        means = derived.bound_means(trace.columns(), run)
+        with one_blas_thread():
+            means = derived.bound_means(trace.columns(), run)
         unseen = np.flatnonzero(np.isnan(means.rmse) & ~np.isnan(means.mean))
         means.findings.extend(Finding(Evidence.NEVER_VARIES, int(column)) for column in unseen)
 
@@ -155,7 +157,8 @@ def estimate_quantile(
 
 def sd_of(found: Diagnosis) -> Estimate:
     sd = found.assessment.errors.sd
-    squares = derived.bound_variances(found.trace.columns(), found.assessment)
+    with one_blas_thread():
+        squares = derived.bound_variances(found.trace.columns(), found.assessment)
 
     def ends(reach: float) -> Array:
         with np.errstate(invalid="ignore"):  # a constant in a run without bounds: 0 x inf
@@ -167,7 +170,8 @@ def sd_of(found: Diagnosis) -> Estimate:
 def quantile_of(found: Diagnosis, prob: float) -> Estimate:
     columns, n0 = found.trace.columns(), found.n0 or 0
     values = derived.quantiles(columns, n0, np.full((columns.size, 1), prob))[:, 0]
-    below = derived.bound_probabilities(columns, found.assessment, values)
+    with one_blas_thread():
+        below = derived.bound_probabilities(columns, found.assessment, values)
     beyond = np.isfinite(below.rmse) & (Z_95 * below.rmse > min(prob, 1 - prob))
     findings = [Finding(Evidence.FAR_QUANTILE, int(column)) for column in np.flatnonzero(beyond)]
 

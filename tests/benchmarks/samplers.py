@@ -92,8 +92,8 @@ def with_emcee(*, far=False, walkers, draws):
     return prepare
 
 
-def pair(name, problem, sampler, *step, far=False, **settings):
-    label = f"{name}-{problem.__name__}{'-far' if far else ''}"
+def pair(name, problem, sampler, *step, far=False, suffix="", **settings):
+    label = f"{name}-{problem.__name__}{'-far' if far else ''}{suffix}"
     return Pairing(label, problem, sampler(*step, far=far, **settings))
 
 
@@ -121,6 +121,8 @@ PAIRINGS = [
     ),
     pair("compound", models.change_point, with_pymc, chains=2, draws=600),
     pair("compound", models.change_point, with_pymc, far=True, tune=50, chains=2, draws=600),
+    # The two above visit a minor mode about once a run; this one is long enough to weigh it.
+    pair("compound", models.change_point, with_pymc, suffix="-long", chains=2, draws=6000),
     pair("emcee", models.bioassay, with_emcee, walkers=16, draws=1000),
     pair("emcee", models.bioassay, with_emcee, far=True, walkers=16, draws=1500),
 ]

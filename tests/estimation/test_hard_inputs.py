@@ -39,6 +39,11 @@ def test_an_outlier_does_not_hide_a_slow_transient(seed):
     assert abs(with_spike - plain) < 0.2 * plain
 
 
+def test_two_abrupt_arrivals_are_cut_at_the_later_one():
+    draws = {"a": ar(0.5) + 30 * (T < 100), "b": ar(0.3, seed=4) - 40 * (T < 300)}
+    assert 300 <= examine(draws).n0 <= 310
+
+
 def test_a_stationary_chain_is_rarely_cut():
     cuts = [examine(ar(0.9, seed=seed)).n0 for seed in range(100)]
     assert cuts.count(0) >= 90
