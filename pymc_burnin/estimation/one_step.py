@@ -19,6 +19,10 @@ from pymc_burnin.estimation.spectrum import Z_LIMIT
 MAX_VALUES = 2**20
 # With more features than this only the columns take part, since each adds noise and time.
 MAX_FEATURES = MAX_UNSCREENED * 3 // 4
+# The leading direction of one half can be an accident of a rare state, so this many are checked.
+# A later one is taken if it is this many times slower in the other half; less is noise.
+DIRECTIONS = 4
+CLEARLY_SLOWER = 1.5
 
 
 @dataclass(frozen=True)
@@ -70,13 +74,22 @@ def _cross_check(train: tuple[Array, ...], test: tuple[Array, ...]) -> tuple[lis
     step = white.T @ train[2] @ white
     left, singular, right = np.linalg.svd(step)
     eigenvalues, eigenvectors = np.linalg.eig(step)
-    turning = white @ eigenvectors[:, np.abs(eigenvalues).argmax()]
+    turning = (white @ eigenvectors[:, np.argsort(-np.abs(eigenvalues))[:DIRECTIONS]]).T
     steadiest = white @ np.linalg.eigh(step + step.T)[1][:, -1]
 
     def correlation(earlier: Array, later: Array) -> complex:
         spread = (earlier.conj() @ test[0] @ earlier).real * (later.conj() @ test[1] @ later).real
         return complex(earlier.conj() @ test[2] @ later / np.sqrt(spread)) if spread > 0 else 0j
 
-    norm = correlation(white @ left[:, 0], white @ right[0]).real
-    turn, top = correlation(turning, turning), correlation(steadiest, steadiest).real
-    return [norm, singular[0], abs(turn), abs(np.angle(turn)), top], white @ right[0]
+    pairs = zip((white @ left[:, :DIRECTIONS]).T, right[:DIRECTIONS] @ white.T, strict=True)
+    norms = np.array([correlation(earlier, later).real for earlier, later in pairs])
+    turns = np.array([correlation(direction, direction) for direction in turning])
+    best, turn = _confirmed(norms), turns[_confirmed(np.abs(turns))]
+    top = correlation(steadiest, steadiest).real
+    return [norms[best], singular[best], abs(turn), abs(np.angle(turn)), top], white @ right[best]
+
+
+def _confirmed(rates: Array) -> int:
+    """Return the first direction that no other is clearly slower than."""
+    gaps = np.maximum(1 - rates, 0)
+    return int((gaps <= CLEARLY_SLOWER * gaps.min()).argmax())

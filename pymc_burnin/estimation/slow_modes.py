@@ -14,7 +14,7 @@ from pymc_burnin.estimation.tails import variance_doubt
 # A second rate needs this many times more evidence to be reported than to widen a limit.
 REPORT_CAUTION = 4
 # Rayleigh-Ritz approaches a rate from below, as the slowest function is seldom exactly among the
-# features. On finite chains the time falls short by a few percent, which the upper limit allows for.
+# features. On finite chains the time falls a few percent short, which the upper limit allows for.
 RITZ_ALLOWANCE = 1.05
 # Single features that the checks look at.
 SUSPECTS = 3

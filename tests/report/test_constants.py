@@ -35,6 +35,16 @@ def test_beta_of_a_chain_that_is_not_reversible_is_its_singular_value():
     assert found.beta == pytest.approx(3**-0.5, abs=0.015)
 
 
+def test_a_rare_state_does_not_hide_a_rate_near_minus_one():
+    k = np.arange(13)
+    urn = np.diag(1 - k[:-1] / 12, 1) + np.diag(k[1:] / 12, -1)
+    chain = pb.FiniteChain(0.975 * urn + 0.025 * np.eye(13))
+    for seed in range(8):
+        state = chain.simulate(6, random_seed=seed).posterior["state"]
+        found = examine({"state": state, "parity": state % 2})
+        assert found.beta == pytest.approx(chain.beta, abs=0.02)
+
+
 @pytest.mark.parametrize(("recipe", "p"), [("l2", 4), ("lp", 4), ("lp", 2.5), ("lp", np.inf)])
 def test_recipes_are_the_theory_at_the_reported_constants(recipe, p):
     found = examine(ar(0.9) + 30 * 0.9 ** np.arange(1000), recipe=recipe, p=p)
