@@ -31,8 +31,11 @@ LONG_CUT_SHARE = 0.15
 # After a long cut, the kept draws must also span this many of the transient's own decay times.
 MIN_TRANSIENT_TIMES = 4
 # A slackening drift, down to this share of that pace, counts if it is this many standard errors.
-SLACKENED_PACE = 0.22
+SLACKENED_PACE = 0.3
 DRIFT_ERRORS = 2.0
+# This many sds is far outside any noise. Holding draws to it keeps one wild draw from drowning a
+# gentle transient behind it.
+FAR_OUT = 20.0
 # A visit that takes this much of a chain is an offset between chains.
 WHOLE_CHAIN = 0.9
 # A cycle is one that the chain goes round this many times in the run.
@@ -106,8 +109,9 @@ def drift_continues(series: Array, cut: int, decay_time: float) -> bool:
     if draws - cut < MIN_TRANSIENT_TIMES * decay_time:
         return True
     # The stretches before and after the cut have their middles half of the run apart.
-    before = (series[:, cut:].mean() - series[:, :cut].mean()) / (draws / 2)
     kept = series[:, cut:]
+    reach = FAR_OUT * kept.std()
+    before = np.clip(kept.mean() - series[:, :cut], -reach, reach).mean() / (draws / 2)
     rise = float(slope(kept))
     pace = rise / kept.shape[1] / before if before else 0
     if not SLACKENED_PACE < pace <= CONTINUING_PACE:

@@ -45,7 +45,9 @@ def one_step(features: Features, cut: int) -> OneStep:
     values -= values.mean(axis=(1, 2), keepdims=True)
     halves = [_covariances(half) for half in np.array_split(values, 2, axis=2)]
 
-    found = [_cross_check(*halves), _cross_check(*halves[::-1])]
+    found = [
+        _cross_check(train, test, features.kind[used]) for train, test in (halves, halves[::-1])
+    ]
     norm, in_sample, modulus, angle, top = np.mean([figures for figures, _ in found], axis=0)
     norm = min(max(norm, 0), 1)
     margin = Z_LIMIT * np.sqrt((1 - norm**2) / values[0].size)
@@ -67,8 +69,10 @@ def _covariances(values: Array) -> tuple[Array, Array, Array]:
     return whole - last @ last.T, whole - first @ first.T, lagged
 
 
-def _cross_check(train: tuple[Array, ...], test: tuple[Array, ...]) -> tuple[list[float], Array]:
-    white = whitening((train[0] + train[1]) / 2)
+def _cross_check(
+    train: tuple[Array, ...], test: tuple[Array, ...], kind: Array
+) -> tuple[list[float], Array]:
+    white = whitening((train[0] + train[1]) / 2, kind)
     if white.size == 0:
         return [0.0] * 5, np.zeros(len(white))
     step = white.T @ train[2] @ white

@@ -27,9 +27,10 @@ NOT_ALONE = (Kind.AXIS, Kind.STATE)
 MODES = 3
 
 
-def whitening(covariance: Array) -> Array:
-    """Return W with ``W.T @ covariance @ W = I``, leaving out degenerate directions."""
-    variances, directions = np.linalg.eigh(covariance)
+def whitening(covariance: Array, kind: Array) -> Array:
+    """Return uncorrelated unit combinations of features, leaving out degenerate directions."""
+    ridge = NONLINEAR_RIDGE * np.diag(covariance) * ~np.isin(kind, [Kind.VALUE, Kind.AXIS])
+    variances, directions = np.linalg.eigh(covariance + np.diag(ridge))
     real = variances > max(MIN_VARIANCE * variances[-1], 0)
     white: Array = directions[:, real] / np.sqrt(variances[real])
     return white
@@ -90,11 +91,7 @@ def _participants(kind: Array, usable: Array, slowness: Array) -> Array:
 
 def _ritz(sample: Array, ends: Array, kind: Array) -> list[Array]:
     """For each band, unit-variance directions in rising order of their power within it."""
-    covariance = sample @ sample.T
-    covariance[np.diag_indices(len(kind))] *= 1 + NONLINEAR_RIDGE * ~np.isin(
-        kind, [Kind.VALUE, Kind.AXIS]
-    )
-    white = whitening(covariance)
+    white = whitening(sample @ sample.T, kind)
     if white.size == 0:
         return [np.zeros((len(sample), 1))] * len(ends)
     low = white.T @ sample[:, : ends.max()]

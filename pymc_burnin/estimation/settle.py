@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from pymc_burnin.estimation.arrival import Arrival, find_arrival
-from pymc_burnin.estimation.checks import LONG_CUT_SHARE, MIN_DRAWS
+from pymc_burnin.estimation.checks import FAR_OUT, LONG_CUT_SHARE, MIN_DRAWS
 from pymc_burnin.estimation.columns import Array, Columns, blocks, concatenate
 from pymc_burnin.estimation.features import Features, Kind, build_features
 from pymc_burnin.estimation.screen import monitor
@@ -19,9 +19,6 @@ JOINT_SERIES = 2
 MAX_RESTARTS = 8
 # A second cut is dearer than the first, and gets this many times fewer false alarms.
 RESTART_CAUTION = 5
-# Draws are held to this many sds times the root of the number of chains. That is far outside any
-# limit, and keeps one wild draw from drowning a gentle transient behind it.
-FAR_OUT = 10.0
 # The best cut is flat to within this share of a relaxation time.
 WORTH_REFITTING = 0.5
 # If the kept draws have under this share of the sd that they were standardised by, a transient
@@ -72,7 +69,8 @@ def settle(columns: Columns, found: Survey, distinct: Array) -> Settled:
 
 
 def _own_arrival(block: Array, centre: Array, scale: Array, *, rivals: int) -> Arrival:
-    most = FAR_OUT * np.sqrt(max(block.shape[1], 4))
+    # One chain of many must be farther out to matter.
+    most = FAR_OUT * np.sqrt(max(block.shape[1] / 4, 1))
     return find_arrival(standardise(block, centre, scale, most), rivals)
 
 
