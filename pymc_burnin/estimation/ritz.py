@@ -29,10 +29,11 @@ MODES = 3
 
 def whitening(covariance: Array, kind: Array) -> Array:
     """Return uncorrelated unit combinations of features, leaving out degenerate directions."""
+    variances, directions = np.linalg.eigh(covariance)
+    real = directions[:, variances > max(MIN_VARIANCE * variances[-1], 0)]
     ridge = NONLINEAR_RIDGE * np.diag(covariance) * ~np.isin(kind, [Kind.VALUE, Kind.AXIS])
-    variances, directions = np.linalg.eigh(covariance + np.diag(ridge))
-    real = variances > max(MIN_VARIANCE * variances[-1], 0)
-    white: Array = directions[:, real] / np.sqrt(variances[real])
+    factor = np.linalg.cholesky(real.T @ (covariance + np.diag(ridge)) @ real)
+    white: Array = np.linalg.solve(factor, real.T).T
     return white
 
 

@@ -61,7 +61,7 @@ def find_slow_modes(features: Features, cut: int, rivals: int) -> SlowModes:
     )
     checked, single, tried = fine[:-1], fine[-1:], REPORT_CAUTION * len(crossed)
     best = int(checked.time_lower(tried).argmax())
-    modes = ritz.leading_modes(rotated, grid, bands[finalists[best] % len(bands)], features)
+    modes = ritz.leading_modes(rotated, grid, bands[finalists[0]], features)
     leaders = np.stack([modes[0], np.arange(len(features.kind)) == suspects[0]])
 
     # The rate of a series with heavy tails rests on its few excursions, which Whittle ignores.
