@@ -1,6 +1,7 @@
 """No window opens, and no test competes with another for cores."""
 
 import os
+import signal
 
 import pytest
 from threadpoolctl import threadpool_limits
@@ -16,3 +17,9 @@ def _one_blas_thread():
     # A pytest plugin may have loaded NumPy before this file.
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _ctrl_c_interrupts():
+    # A shell starts background jobs, as CI's are, with Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -124,7 +124,10 @@ def test_emcee_axes_are_found_by_name():
     named = xr.DataArray(sampler.get_chain(), dims=["draw", "chain", "parameter"])
     expected = pb.diagnose(sampler.get_chain().swapaxes(0, 1))
     assert expected.status == "ok"
-    assert_same_answer(pb.diagnose(converted), expected)
+    # Known as walkers, they get at least the error of their average.
+    labelled = pb.diagnose(converted)
+    assert (labelled.rmse_bound.to_dataarray().values > expected.rmse_bound["x"].values).all()
+    assert_same_answer(pb.diagnose(converted.drop_attrs()), expected)
     assert_same_answer(pb.diagnose(named), expected)
     with pytest.raises(ValueError, match="Which axis is which"):
         pb.diagnose(sampler.get_chain())

@@ -30,6 +30,7 @@ def _small_limits():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(files, "MAX_LOADED_BYTES", 0)
         patch.setattr(selection, "MAX_LOADED_BYTES", 0)
+        patch.setattr(slabs, "HELD_VALUES", 0)
         patch.setattr(slabs, "SLAB_VALUES", 20 * LENGTH)
         patch.setattr(slabs, "MAX_SLAB_VALUES", 40 * LENGTH)
         patch.setattr(slabs, "BLOCK_VALUES", 5 * LENGTH)

@@ -67,12 +67,13 @@ def test_a_refused_run_has_no_curve_band_or_envelope():
     assert np.median(lines.farthest[1]) == pytest.approx(7.5, rel=0.15)
 
 
-def test_a_bound_that_rests_on_known_constants_is_not_extended():
+def test_a_bound_that_rests_on_known_constants_extends_in_length_only():
     known = {"alpha": 0.99, "M": 1, "distance": 1, "norm": 1}
     found = examine(ar1(0.99, shape=(4, 60)), constants=known)
     path = errors.by_length(found, 0)
     assert path.now[1] == found.rmse_worst_case["x"].item() < np.inf
-    assert path.bound is None
+    assert np.interp(path.now[0], path.bound.x, path.bound.total) == pytest.approx(path.now[1])
+    assert errors.by_cut(found, 0).bound is None
 
 
 def test_running_means_end_at_the_means_and_a_far_start_sets_no_range():

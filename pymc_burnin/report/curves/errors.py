@@ -48,18 +48,16 @@ class ErrorPath:
 
 
 def curve_of(found: Diagnosis, column: int) -> ErrorCurve | None:
-    """Return a scalar's curve, unless its bound was withheld or comes from known constants."""
+    """Return a scalar's curve, unless its bound was withheld."""
     run = found.assessment
     if found.n0 is None or not np.isfinite(run.rmse[column]):
         return None
-    curve = run.curve[np.array([column])]
-    same = np.isclose(curve.rmse(found.draws - found.n0)[0], run.rmse[column], atol=0)
-    return curve if same else None
+    return run.curve[np.array([column])]
 
 
 def allowed(found: Diagnosis, target: Target | None) -> Array:
     """Return the error that the target allows each scalar; nan where it sets none."""
-    sd = found.assessment.errors.sd[: found.trace.size]
+    sd = found.assessment.errors.scale[: found.trace.size]
     if target is None:
         return np.full(len(sd), np.nan)
     return np.where(sd > 0, allowed_errors(target, found.trace, sd), np.nan)
@@ -99,7 +97,9 @@ def by_cut(found: Diagnosis, column: int) -> ErrorPath:
     some = np.unique(np.r_[np.linspace(first, last, MCSE_POINTS).astype(int), n0])
     mcse = np.array([_mcse(values[:, cut:]) for cut in some])
     path = ErrorPath(None, (n0, float(run.rmse[column])), some, mcse)
-    if (curve := curve_of(found, column)) is None or run.measured is None:
+    # The theorem's curve holds for the recipe's cut alone.
+    by_theorem = found.proven and run.rmse[column] == run.worst_case[column]
+    if (curve := curve_of(found, column)) is None or run.measured is None or by_theorem:
         return path
     cuts = np.union1d(whole_numbers(first + 1, last + 1) - 1, [n0])
     # A cut before the chains settle leaves their displacement in the sum, as it does in diagnose.
