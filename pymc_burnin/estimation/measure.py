@@ -108,9 +108,10 @@ def _unsettled(settled: Settled, rivals: int, slowest: int, coupled: bool) -> li
     chains, draws = features.values.shape[1:]
     advice = checks.ADVICE_FACTOR * draws
     lanes = slice(None) if last is None or last.chain is None else [last.chain]
-    decay_time = max(last.time, settled.own.time[last.column or 0]) if last else 0
+    decay_time = max(last.time, settled.own.time[settled.own.n0.argmax()]) if last else 0
     if last and (
-        not settled.arrived or checks.drift_continues(last.series[lanes], cut, decay_time)
+        not settled.arrived
+        or (not last.fitted and checks.drift_continues(last.series[lanes], cut, decay_time))
     ):
         return [Finding(Evidence.LATE_ARRIVAL, last.column, last.chain, advice, {"draw": cut})]
 

@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from pymc_burnin.estimation import drift
 from pymc_burnin.estimation.arrival import Arrival, find_arrival
-from pymc_burnin.estimation.checks import FAR_OUT, LONG_CUT_SHARE, MIN_DRAWS
+from pymc_burnin.estimation.checks import FAR_OUT, LONG_CUT_SHARE, MIN_CHAIN_RELAXATIONS, MIN_DRAWS
 from pymc_burnin.estimation.columns import Array, Columns, blocks, concatenate
 from pymc_burnin.estimation.features import Features, Kind, build_features
 from pymc_burnin.estimation.screen import monitor
@@ -36,6 +37,7 @@ class Transient:
     entry: int
     displacement: float
     time: float
+    fitted: bool = False  # its whole decay is known, and has been followed to its end
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,8 @@ def settle(columns: Columns, found: Survey, distinct: Array) -> Settled:
             break
     slow = find_slow_modes(features, cut.at, 2 * count)
     mode, least = features.combine(slow.modes[:1]), int(WORTH_REFITTING * slow.time)
-    if len(mode) and cut.advance(mode, np.array([-1]), least=least):
+    moved = len(mode) > 0 and cut.advance(mode, np.array([-1]), least=least)
+    if cut.follow_drift(features, mode) or moved:
         slow = find_slow_modes(features, cut.at, 2 * count)
     return Settled(cut.at, cut.arrived, own, cut.last, features, slow)
 
@@ -124,8 +127,42 @@ class _Cut:
         if reached <= self.at + (least or 0):
             return False
         self._record(series[row], column[row], found, row, start)
-        self.at, self.arrived = min(reached, self.longest), reached <= self.longest
+        self._reach(reached)
         return True
+
+    def follow_drift(self, features: Features, mode: Array) -> bool:
+        """Fit a decay to the series that may still be drifting, and move the cut past it."""
+        before = self.at
+        if features.values.shape[2] < drift.MIN_DRAWS:
+            return False
+        for series, column in self._drifting(features, mode):
+            if not self.arrived or (found := drift.fit_drift(series, before, self.rivals)) is None:
+                continue
+            if column is not None:
+                self.own.time[column] = found.time
+                self.own.n0[column] = np.clip(found.n0, self.own.n0[column], series.shape[1])
+            if found.n0 > self.at or (self.last and self.last.column == column):
+                recipe = (found.entry, found.displacement, found.time)
+                self.last = Transient(series.copy(), column, None, *recipe, fitted=True)
+                self._reach(max(found.n0, self.at))
+            self.arrived &= series.shape[1] - self.at >= MIN_CHAIN_RELAXATIONS * found.time_upper
+        return self.at > before
+
+    def _drifting(self, features: Features, mode: Array) -> list[tuple[Array, int | None]]:
+        """Return the column and the joint series that settled late, and those that still slope."""
+        values = features.values[: np.count_nonzero(features.kind == Kind.VALUE)]
+        column = features.column[: len(values)]
+        rows = set(drift.steepest(values, self.at, self.rivals))
+        mode = mode if len(values) > 1 else mode[:0]
+        joint = [mode[row] for row in drift.steepest(mode, self.at, self.rivals)]
+        if self.last and self.at > drift.SLOW_SHARE * values.shape[2]:
+            rows.add(int(self.own.n0[column].argmax()))
+            joint += [self.last.series] if self.last.column is None else []
+        named = [(values[row], int(column[row])) for row in sorted(rows)]
+        return [*named, *((series, None) for series in joint)]
+
+    def _reach(self, draw: int) -> None:
+        self.at, self.arrived = min(draw, self.longest), self.arrived and draw <= self.longest
 
     def _record(self, series: Array, column: int, found: Arrival, row: int, start: int) -> None:
         self.last = Transient(

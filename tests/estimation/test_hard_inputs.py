@@ -39,6 +39,26 @@ def test_an_outlier_does_not_hide_a_slow_transient(seed):
     assert abs(with_spike - plain) < 0.2 * plain
 
 
+@pytest.mark.parametrize(("rate", "chains"), [(0.5, 4), (0.85, 4), (0.5, 1)])
+def test_a_slow_transient_is_cut_where_the_exact_error_is_least(rate, chains):
+    drift, kept = 5 * np.exp(-T / 100), 1000 - T
+    bias = np.cumsum(drift[::-1])[::-1] / kept
+    rmse = np.hypot(bias, exact(rate, chains, kept))
+    runs = [examine(ar(rate, chains, 1000, seed=seed) + drift) for seed in range(30)]
+    answered = [found for found in runs if found.status == "ok"]
+    assert len(answered) >= 26
+    assert np.sqrt(np.mean([rmse[found.n0] ** 2 for found in answered])) < 1.06 * rmse.min()
+    assert 1 < np.median([bound(found) / rmse[found.n0] for found in answered]) < 1.6
+
+
+@pytest.mark.parametrize(("rate", "chains"), [(0.5, 4), (0.85, 4), (0.5, 1)])
+@pytest.mark.parametrize("size", [5, 20])
+def test_a_drift_that_sinks_into_the_noise_before_it_ends_is_not_settled(rate, chains, size):
+    drift = size * np.exp(-T / 250)
+    runs = [examine(ar(rate, chains, 1000, seed=seed) + drift) for seed in range(30)]
+    assert [found.status for found in runs].count("not settled") >= 29
+
+
 def test_two_abrupt_arrivals_are_cut_at_the_later_one():
     draws = {"a": ar(0.5) + 30 * (T < 100), "b": ar(0.3, seed=4) - 40 * (T < 300)}
     assert 300 <= examine(draws).n0 <= 310
