@@ -106,6 +106,7 @@ class Run:
         return max(tuned_at + pace * (self.chains.tune + draws - tuned), pace * draws)
 
     def _extend(self, is_enough: Callable[[Any, Diagnosis], bool]) -> Stop:
+        before = None
         while self._advance():
             check = self._check(self.chains.tune + self._draws)
             found = check.found
@@ -122,8 +123,9 @@ class Run:
             needed = stopping.total_needed(found, self._target)
             relaxations = found.chains * (found.draws - (found.n0 or 0)) * found.gap
             wanted = stopping.next_length(
-                check.draws, needed, relaxations, resumable=self.chains.resumable
+                check.draws, needed, relaxations, resumable=self.chains.resumable, before=before
             )
+            before = needed
             if (affordable := self._affordable_draws()) <= check.draws:
                 break
             self._draws = min(wanted, most, affordable)

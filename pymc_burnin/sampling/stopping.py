@@ -49,11 +49,22 @@ def total_needed(found: Diagnosis, target: Target) -> int | None:
         return None
 
 
-def next_length(draws: int, needed: int | None, relaxations: float, *, resumable: bool) -> int:
+def next_length(
+    draws: int,
+    needed: int | None,
+    relaxations: float,
+    *,
+    resumable: bool,
+    before: int | None = None,
+) -> int:
     """Return the draws a chain at which to check next.
 
-    ``relaxations`` is how many relaxation times the chains span together.
+    ``relaxations`` is how many relaxation times the chains span together, and ``before`` is what
+    the check before said was needed.
     """
+    if resumable and needed and before:
+        # The worst of many bounds jumps by chance, so a rise counts once a second check shows it.
+        needed = min(needed, before)
     if not resumable:
         wanted = FRESH_MARGIN * max(needed, draws) if needed else FRESH_GROWTH * draws
     elif not needed or relaxations < RESOLVED_RELAXATIONS:

@@ -33,6 +33,12 @@ def test_a_fresh_run_is_longer_than_both_the_pilot_and_the_need(draws, needed):
     assert max(draws, needed) < next_length(draws, needed, 100, resumable=False)
 
 
+def test_a_sudden_rise_in_the_draws_needed_waits_for_a_second_check():
+    assert next_length(2000, 4000, 10**5, resumable=True, before=1900) == 2200
+    assert next_length(2200, 4000, 10**5, resumable=True, before=4000) > 4000
+    assert next_length(2000, 4000, 10**5, resumable=False, before=1900) > 4000
+
+
 def gives_up_at(draws):
     """Follow a run through its doublings; None if it gets a bound first."""
     checks = []
