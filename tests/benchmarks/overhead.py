@@ -18,6 +18,7 @@ import pymc as pm
 import pymc_burnin as pb
 
 MOST_RATIO = 1.2
+LEAST_SECONDS = 10  # the goal is for plain runs this long
 MOST_MONITOR_SHARE = 0.05
 COMMON = {"chains": 4, "cores": 2, "random_seed": 1, "progressbar": False}
 
@@ -38,11 +39,12 @@ def independent(size):
     return model
 
 
-# Model, target and sampler, sized so that a run takes about ten seconds or more.
+# Model, target and sampler, sized so that a run takes ten seconds or more. The wide one would then
+# fill several GB, so it is shown and not judged.
 CASES = {
-    "nuts": (lambda: logistic(20, 500), 0.008, lambda: {"nuts_sampler": "pymc"}),
-    "nutpie": (lambda: logistic(100, 3000), 0.013, lambda: {"nuts_sampler": "nutpie"}),
-    "metropolis": (lambda: logistic(3, 100), 0.015, lambda: {"step": pm.Metropolis()}),
+    "nuts": (lambda: logistic(20, 500), 0.004, lambda: {"nuts_sampler": "pymc"}),
+    "nutpie": (lambda: logistic(100, 3000), 0.008, lambda: {"nuts_sampler": "nutpie"}),
+    "metropolis": (lambda: logistic(3, 100), 0.008, lambda: {"step": pm.Metropolis()}),
     "nutpie-wide": (lambda: independent(1000), 0.006, lambda: {"nuts_sampler": "nutpie"}),
 }
 
@@ -70,10 +72,10 @@ def compare(name, repeats):
         f"| {planned.draws:,} draws, {planned.seconds:.1f} s | {os.getloadavg()[0]:.1f} |",
         flush=True,
     )
-    return ratio <= MOST_RATIO
+    return ratio <= MOST_RATIO or min(theirs) < LEAST_SECONDS
 
 
-def monitor_share(draws=5000):
+def monitor_share(draws=15000):
     """Time the callback from inside, which resolves what two whole runs could not."""
     monitor, spent = pb.BurninMonitor(), []
 

@@ -38,9 +38,9 @@ class Case:
     far: bool = False
 
 
-# Targets are set so that the least run is near or above 1,000 draws a chain.
+# Targets are set so that the least run is above 1,000 draws a chain.
 CASES = {
-    "nutpie-60-rates": Case(models.many_rates, 0.015, 4),
+    "nutpie-60-rates": Case(models.many_rates, 0.012, 4),
     "nutpie-regression": Case(models.regression, 0.025, 4),
     "demetropolisz-bioassay": Case(models.bioassay, 0.06, 2, pm.DEMetropolisZ),
     "metropolis-bioassay-far": Case(
