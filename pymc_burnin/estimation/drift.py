@@ -28,6 +28,8 @@ SLOW_SHARE = 0.06
 MISFIT_RISK = 0.01
 # The kept draws overrule a forecast that they fit worse than a constant by this much chi-squared.
 CONTRADICTED = 3.0
+# An approach whose decay time has fallen by this factor is speeding up, and ends where it seems to.
+QUICKENING = 1.15
 # A decay is slow only if its time is two standard errors above half the least slow one.
 CLEARLY_SLOW = 4.0
 
@@ -42,6 +44,7 @@ class Drift:
     displacement: float
     time: float
     time_upper: float
+    whole: bool  # the fit holds from the start, but for a wild first stretch
 
     @property
     def n0(self) -> int:
@@ -73,6 +76,8 @@ def fit_drift(series: Array, cut: int, rivals: int) -> Drift | None:
     variance = density * margin / stretch
 
     entry = fits.earliest(means, variance)
+    if TIMES[fits.time[entry // 2]] > QUICKENING * TIMES[fits.time[entry]]:
+        return None
     time, excess = TIMES[fits.time[entry]] * stretch, fits.squares[entry] - fits.least[entry]
     slow = max(SLOW_SHARE * draws, SLOW_TRANSIENT * noise_time)
     if time < slow or not excess[TIMES * stretch <= slow / 2].min() > CLEARLY_SLOW * variance > 0:
@@ -86,7 +91,8 @@ def fit_drift(series: Array, cut: int, rivals: int) -> Drift | None:
     # The sd of the chain average, were the noise as slow as the drift.
     unit = np.sqrt(of_average * stretch / (2 * time))
     upper = TIMES[excess < Z_LIMIT**2 * variance].max() * stretch
-    return Drift(int((entry + 0.5) * stretch), max(abs(shape[0]) / unit, 1.0), time, upper)
+    displacement = max(abs(shape[0]) / unit, 1.0)
+    return Drift(int((entry + 0.5) * stretch), displacement, time, upper, whole=entry <= 1)
 
 
 @dataclass(frozen=True)

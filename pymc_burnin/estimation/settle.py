@@ -143,7 +143,7 @@ class _Cut:
                 self.own.n0[column] = np.clip(found.n0, self.own.n0[column], series.shape[1])
             if found.n0 > self.at or (self.last and self.last.column == column):
                 recipe = (found.entry, found.displacement, found.time)
-                self.last = Transient(series.copy(), column, None, *recipe, fitted=True)
+                self.last = Transient(series.copy(), column, None, *recipe, fitted=found.whole)
                 self._reach(max(found.n0, self.at))
             self.arrived &= series.shape[1] - self.at >= MIN_CHAIN_RELAXATIONS * found.time_upper
         return self.at > before

@@ -53,7 +53,8 @@ _LONGER = "Run at least {draws_needed:,} draws a chain"
 _WORDING = {
     Evidence.NOT_MARKOV: (
         "these draws come from SMC or a variational fit, so their order tells nothing.",
-        "Compare independent runs instead, or sample with pm.sample.",
+        "Compare independent runs instead, or sample with pm.sample. If this is one group of a run "
+        "of pm.sample, pass the whole trace and name it with group=.",
     ),
     Evidence.ALL_CONSTANT: (
         "{variable} and every other variable keep one value in all chains.",

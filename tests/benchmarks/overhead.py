@@ -42,7 +42,7 @@ def independent(size):
 # Model, target and sampler, sized so that a run takes ten seconds or more. The wide one would then
 # fill several GB, so it is shown and not judged.
 CASES = {
-    "nuts": (lambda: logistic(20, 500), 0.004, lambda: {"nuts_sampler": "pymc"}),
+    "nuts": (lambda: logistic(20, 500), 0.0035, lambda: {"nuts_sampler": "pymc"}),
     "nutpie": (lambda: logistic(100, 3000), 0.008, lambda: {"nuts_sampler": "nutpie"}),
     "metropolis": (lambda: logistic(3, 100), 0.008, lambda: {"step": pm.Metropolis()}),
     "nutpie-wide": (lambda: independent(1000), 0.006, lambda: {"nuts_sampler": "nutpie"}),

@@ -59,6 +59,12 @@ def test_a_drift_that_sinks_into_the_noise_before_it_ends_is_not_settled(rate, c
     assert [found.status for found in runs].count("not settled") >= 29
 
 
+def test_an_even_descent_is_not_taken_for_a_slow_decay():
+    descent = 3 * np.maximum(1 - np.arange(2000) / 1000, 0)
+    cuts = [examine(ar(0.3, 4, 2000, seed=seed) + descent).n0 or 0 for seed in range(30)]
+    assert sum(900 < n0 < 1250 for n0 in cuts) >= 26
+
+
 def test_two_abrupt_arrivals_are_cut_at_the_later_one():
     draws = {"a": ar(0.5) + 30 * (T < 100), "b": ar(0.3, seed=4) - 40 * (T < 300)}
     assert 300 <= examine(draws).n0 <= 310
