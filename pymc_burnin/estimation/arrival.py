@@ -120,6 +120,11 @@ def find_arrival(
     return found
 
 
+def restarted_recipe(entry: Array | int, displacement: Array | float, time: Array | float) -> Array:
+    """Return n0 for a `displacement` at draw `entry` that decays in `time` draws."""
+    return np.asarray(entry + burn_in(np.exp(-1 / time), np.log(displacement)))
+
+
 def _limits(windows: Windows, usual_step: Array, rivals: int) -> tuple[Array, ...]:
     """Return the unit of displacement and its limit, by length, series and lane.
 
@@ -174,7 +179,7 @@ def _restart(
     unit = unit / np.sqrt(slower)
     remaining = windows.sliding(rows, lanes, length, entry.max() + 1)[np.arange(rows.size), entry]
     displacement = np.maximum(np.abs(remaining) / unit, 1)
-    recipe = entry + burn_in(np.exp(-1 / time), np.log(displacement))
+    recipe = restarted_recipe(entry, displacement, time)
     # The recipe forecasts the decay. Where the draws show it over sooner, they decide; a slow
     # transient sinks into this window's noise long before it ends, and needs the next one.
     gone = windows.first_within(rows, lanes, length, NEGLIGIBLE * unit, entry)

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri
 
-from pymc_burnin.estimation.arrival import SLOW_TRANSIENT
+from pymc_burnin.estimation.arrival import SLOW_TRANSIENT, restarted_recipe
 from pymc_burnin.estimation.checks import FALSE_REFUSAL
 from pymc_burnin.estimation.columns import Array, restandardise
 from pymc_burnin.estimation.cosine import transform
 from pymc_burnin.estimation.spectrum import Z_LIMIT, fit_spectrum
 from pymc_burnin.estimation.tails import variance_doubt
-from pymc_burnin.theory import burn_in
 
 # The run is fitted as the means of this many stretches, which need a few draws each.
 STRETCHES = 64
@@ -48,7 +47,7 @@ class Drift:
 
     @property
     def n0(self) -> int:
-        return self.entry + int(burn_in(np.exp(-1 / self.time), np.log(self.displacement)))
+        return int(restarted_recipe(self.entry, self.displacement, self.time))
 
 
 def steepest(series: Array, cut: int, rivals: int) -> list[int]:

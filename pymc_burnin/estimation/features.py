@@ -42,6 +42,11 @@ class Features:
     tolerance: Array  # the smallest displacement that counts
     states: Array | None  # (chain, draw) for a finite chain; -1 in states unseen after the cut
 
+    @property
+    def plain(self) -> Array:
+        """The monitored columns themselves."""
+        return self.values[: np.count_nonzero(self.kind == Kind.VALUE)]
+
     def combine(self, weights: Array) -> Array:
         """Return the series that `weights`, as ``(series, feature)``, make of the features."""
         return np.tensordot(weights.astype(np.float32), self.values, axes=1)

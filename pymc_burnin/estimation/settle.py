@@ -59,14 +59,17 @@ def settle(columns: Columns, found: Survey, distinct: Array) -> Settled:
     for _ in range(2):
         features = build_features(monitor(columns, found, distinct, own.n0, cut.at), cut.at)
         cut.follow_columns(features)
-        kept = features.values[: np.count_nonzero(features.kind == Kind.VALUE), :, cut.at :]
+        kept = features.plain[..., cut.at :]
         sd = kept[..., :: max(1, kept.shape[2] // 256)].std(axis=(1, 2))
         if cut.at == 0 or not ((sd > 0) & (sd < STALE_SD)).any():
             break
     slow = find_slow_modes(features, cut.at, 2 * count)
     mode, least = features.combine(slow.modes[:1]), int(WORTH_REFITTING * slow.time)
-    moved = len(mode) > 0 and cut.advance(mode, np.array([-1]), least=least)
-    if cut.follow_drift(features, mode) or moved:
+    measured_from = cut.at
+    if len(mode):
+        cut.advance(mode, np.array([-1]), least=least)
+    cut.follow_drift(features, mode)
+    if cut.at > measured_from:
         slow = find_slow_modes(features, cut.at, 2 * count)
     return Settled(cut.at, cut.arrived, own, cut.last, features, slow)
 
@@ -88,7 +91,7 @@ class _Cut:
 
     def follow_columns(self, features: Features) -> None:
         """Add the radius, then restart the test of every column until none is displaced."""
-        values = features.values[: np.count_nonzero(features.kind == Kind.VALUE)]
+        values = features.plain
         column = features.column[: len(values)]
         if self.last is None and self.at:
             row = int(self.own.n0[column].argmax())
@@ -130,13 +133,13 @@ class _Cut:
         self._reach(reached)
         return True
 
-    def follow_drift(self, features: Features, mode: Array) -> bool:
+    def follow_drift(self, features: Features, mode: Array) -> None:
         """Fit a decay to the series that may still be drifting, and move the cut past it."""
+        if not self.arrived or features.values.shape[2] < drift.MIN_DRAWS:
+            return
         before = self.at
-        if features.values.shape[2] < drift.MIN_DRAWS:
-            return False
         for series, column in self._drifting(features, mode):
-            if not self.arrived or (found := drift.fit_drift(series, before, self.rivals)) is None:
+            if (found := drift.fit_drift(series, before, self.rivals)) is None:
                 continue
             if column is not None:
                 self.own.time[column] = found.time
@@ -146,11 +149,12 @@ class _Cut:
                 self.last = Transient(series.copy(), column, None, *recipe, fitted=found.whole)
                 self._reach(max(found.n0, self.at))
             self.arrived &= series.shape[1] - self.at >= MIN_CHAIN_RELAXATIONS * found.time_upper
-        return self.at > before
+            if not self.arrived:
+                return
 
     def _drifting(self, features: Features, mode: Array) -> list[tuple[Array, int | None]]:
         """Return the column and the joint series that settled late, and those that still slope."""
-        values = features.values[: np.count_nonzero(features.kind == Kind.VALUE)]
+        values = features.plain
         column = features.column[: len(values)]
         rows = set(drift.steepest(values, self.at, self.rivals))
         mode = mode if len(values) > 1 else mode[:0]
