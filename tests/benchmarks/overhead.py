@@ -18,7 +18,6 @@ import pymc as pm
 import pymc_burnin as pb
 
 MOST_RATIO = 1.2
-LEAST_SECONDS = 10  # the goal is for plain runs this long
 MOST_MONITOR_SHARE = 0.05
 COMMON = {"chains": 4, "cores": 2, "random_seed": 1, "progressbar": False}
 
@@ -40,7 +39,7 @@ def independent(size):
 
 
 # Model, target and sampler, sized so that a run takes ten seconds or more. The wide one would then
-# fill several GB, so it is shown and not judged.
+# fill several GB, so it is shorter.
 CASES = {
     "nuts": (lambda: logistic(20, 500), 0.0035, lambda: {"nuts_sampler": "pymc"}),
     "nutpie": (lambda: logistic(100, 3000), 0.008, lambda: {"nuts_sampler": "nutpie"}),
@@ -72,7 +71,7 @@ def compare(name, repeats):
         f"| {planned.draws:,} draws, {planned.seconds:.1f} s | {os.getloadavg()[0]:.1f} |",
         flush=True,
     )
-    return ratio <= MOST_RATIO or min(theirs) < LEAST_SECONDS
+    return ratio <= MOST_RATIO
 
 
 def monitor_share(draws=15000):
