@@ -14,6 +14,7 @@ class Status(StrEnum):
     PERIODIC = "periodic"
     NOT_SETTLED = "not settled"
     CHAINS_DISAGREE = "chains disagree"
+    MISSED_MODE = "missed mode"
     CONTRADICTED = "constants contradicted"
     DIVERGENCES = "divergences"
     TOO_SHORT = "too short"
