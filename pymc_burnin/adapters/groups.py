@@ -1,6 +1,6 @@
 """From whatever the user holds to the analysed group and the sampler's statistics."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
@@ -22,6 +22,7 @@ class Groups:
     draws: xr.Dataset
     stats: xr.Dataset = field(default_factory=xr.Dataset)
     origin: Mapping[Any, Any] = field(default_factory=dict)  # the sampler's attrs
+    notes: Sequence[str] = ()  # what was done to the input
 
 
 def is_a(data: Any, name: str) -> bool:
