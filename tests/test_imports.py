@@ -14,6 +14,7 @@ LEVELS = {
     "theory": 0,
     "estimation": 1,
     "adapters": 2,
+    "search": 2,
     "report": 3,
     "plots": 4,
     "sampling": 4,
