@@ -192,7 +192,7 @@ def test_trim_replaces_an_output_only_when_told_and_only_whole(out, monkeypatch)
         path.write_text("half")
         raise OSError("No space left on device")
 
-    monkeypatch.setattr("pymc_burnin.cli.saving.write_trace", fill_the_disk)
+    monkeypatch.setattr("pymc_burnin.cli.trimming.write_trace", fill_the_disk)
     refused(f"trim good.nc {out} --force", "No space left")
 
 

@@ -1,4 +1,4 @@
-"""Traces on disk."""
+"""netCDF files and Zarr stores."""
 
 from os import PathLike
 from pathlib import Path
@@ -7,6 +7,13 @@ import xarray as xr
 
 # A trace this small is read once and its file closed. A larger one is read in blocks, on demand.
 MAX_LOADED_BYTES = 2**28
+NETCDF_SIGNATURES = (b"\x89HDF", b"CDF\x01", b"CDF\x02", b"CDF\x05")
+
+
+def is_store(path: Path) -> bool:
+    if path.is_dir() or path.suffix.lower() in (".nc", ".nc4", ".netcdf"):
+        return True
+    return _signature(path) in NETCDF_SIGNATURES
 
 
 def open_trace(path: str | PathLike[str]) -> xr.DataTree:
@@ -15,7 +22,7 @@ def open_trace(path: str | PathLike[str]) -> xr.DataTree:
     if not path.exists():
         raise FileNotFoundError(f"There is no file or Zarr store at '{path}'.")
     try:
-        tree = _open_store(path) if path.is_dir() else xr.open_datatree(path)
+        tree = _open_store(path) if path.is_dir() else _open_netcdf(path)
         if tree.nbytes <= MAX_LOADED_BYTES:
             tree.load().close()
     except (OSError, ValueError, KeyError, RuntimeError) as error:
@@ -25,6 +32,18 @@ def open_trace(path: str | PathLike[str]) -> xr.DataTree:
         message = f"'{path}' is not a readable netCDF file or Zarr store: {cause}."
         raise ValueError(" ".join(message.split())) from error
     return tree
+
+
+def _open_netcdf(path: Path) -> xr.DataTree:
+    signature = _signature(path)
+    if signature == NETCDF_SIGNATURES[0]:
+        return xr.open_datatree(path, engine="h5netcdf")
+    return xr.DataTree(xr.open_dataset(path))  # Older versions of the format have no groups.
+
+
+def _signature(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(4)
 
 
 def _open_store(path: Path) -> xr.DataTree:

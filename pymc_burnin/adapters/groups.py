@@ -1,20 +1,21 @@
 """From whatever the user holds to the analysed group and the sampler's statistics."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from os import PathLike
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from pymc_burnin.adapters import Variable
-from pymc_burnin.adapters.files import open_trace
-from pymc_burnin.adapters.frames import frame_groups
-from pymc_burnin.adapters.sampler import SMC_STAT
-
-UNNAMED = "x"  # as ArviZ calls a bare array
+from pymc_burnin.adapters.arrays import UNNAMED, from_arrays
+from pymc_burnin.adapters.frames import frame_sheet
+from pymc_burnin.adapters.neighbours import looks_serial
+from pymc_burnin.adapters.padding import WRITTEN, unpadded_lengths
+from pymc_burnin.adapters.paths import as_paths, open_files
+from pymc_burnin.adapters.sampler import APPROXIMATE, APPROXIMATION_GROUPS, SMC_STAT, is_untuned
+from pymc_burnin.adapters.stacking import stack
+from pymc_burnin.adapters.text_files import TextFiles
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,13 @@ def family(group: str) -> str:
 
 
 def opened(data: Any) -> Any:
-    """Return a trace that is kept in a store as a DataTree, and anything else as it is."""
+    """Return a stored trace as a DataTree, or as `TextFiles`, and anything else as it is."""
     if is_a(data, "ZarrTrace"):
-        return data.to_inferencedata(save_warmup=True)
-    return open_trace(data) if isinstance(data, str | PathLike) else data
+        from pymc_burnin.adapters.zarr_store import open_root
+
+        return open_root(data.root)
+    paths = as_paths(data)
+    return data if paths is None else open_files(paths)
 
 
 def read_groups(data: Any, group: str) -> Groups:
@@ -52,6 +56,8 @@ def read_groups(data: Any, group: str) -> Groups:
     data = _from_multitrace(data) if is_a(data, "MultiTrace") else opened(data)
     if isinstance(data, xr.DataTree):
         return _from_tree(data, group)
+    if isinstance(data, TextFiles):
+        return replace(_pick(data.groups, group), notes=data.notes)
     if is_a(data, "InferenceData") or is_dict_of_groups(data):
         return _pick(data, group)
     if group != "posterior":
@@ -59,9 +65,9 @@ def read_groups(data: Any, group: str) -> Groups:
             f"group={group!r} was asked of a {type(data).__name__}, which has no groups."
         )
     if isinstance(data, pd.DataFrame):
-        return Groups(*frame_groups(data))
-    draws = _as_dataset(data)
-    return Groups(draws, origin=draws.attrs)
+        sheet = frame_sheet(data)
+        return replace(_pick(stack([sheet]), group), notes=sheet.notes)
+    return _alone(as_dataset(data))
 
 
 def with_sample_dims(draws: xr.Dataset) -> xr.Dataset:
@@ -84,12 +90,6 @@ def is_dict_of_groups(data: Any) -> bool:
     return plain and bool(data) and all(isinstance(value, Mapping) for value in data.values())
 
 
-def is_ragged(values: Any) -> bool:
-    """Tell whether this is a list of chains of different lengths."""
-    chains = isinstance(values, list | tuple) and all(hasattr(v, "__len__") for v in values)
-    return chains and len({len(chain) for chain in values}) > 1
-
-
 def lone_group(tree: xr.DataTree, group: str) -> bool:
     """Tell whether the tree is itself the group, as ``idata.posterior`` is."""
     return group not in tree.children and bool(tree.data_vars) and group in ("posterior", tree.name)
@@ -98,20 +98,47 @@ def lone_group(tree: xr.DataTree, group: str) -> bool:
 def _from_tree(tree: xr.DataTree, group: str) -> Groups:
     if lone_group(tree, group):
         if tree.parent is None:
-            return Groups(tree.to_dataset(), origin=tree.attrs)
+            return _alone(tree.to_dataset())
         tree, group = tree.parent, str(tree.name)
     return _pick(tree.children, group)
+
+
+def _alone(draws: xr.Dataset) -> Groups:
+    # Taken out of its trace, a log likelihood has the same attributes as variational draws.
+    if is_untuned(draws.attrs) and looks_serial(draws):
+        return Groups(draws)
+    return Groups(draws, origin=draws.attrs)
 
 
 def _pick(groups: Mapping[str, Any], group: str) -> Groups:
     if group not in groups:
         raise KeyError(f"There is no group {group!r}; the groups are {sorted(groups)}.")
-    draws, run = _as_dataset(groups[group]), family(group)
+    draws, run = as_dataset(groups[group]), family(group)
     if run == "prior":
         return Groups(draws)
-    stats = "sample_stats" if run == "posterior" else f"{run}_sample_stats"
+    stats = as_dataset(
+        groups.get("sample_stats" if run == "posterior" else f"{run}_sample_stats", {})
+    )
     origin = getattr(groups.get("posterior"), "attrs", draws.attrs)
-    return Groups(draws, _as_dataset(groups.get(stats, {})), origin)
+    if "tuning_steps" not in origin and any(name in groups for name in APPROXIMATION_GROUPS):
+        origin = {**origin, APPROXIMATE: 1}
+    return Groups(_with_written(draws, stats), stats, origin)
+
+
+def _with_written(draws: xr.Dataset, stats: xr.Dataset) -> xr.Dataset:
+    """Let the statistics show where chains of integers end, since these cannot hold NaN."""
+    known = WRITTEN in draws.coords or any(
+        v.dtype.kind == "f" for v in draws.data_vars.variables.values()
+    )
+    if known or not all(
+        dim in draws.indexes and draws.indexes[dim].equals(stats.indexes.get(dim))
+        for dim in ("chain", "draw")
+    ):
+        return draws
+    labels, lengths = draws["draw"].values, unpadded_lengths(stats)
+    if lengths.min() == labels.size:
+        return draws
+    return draws.assign_coords({WRITTEN: ("chain", np.append(labels, np.inf)[lengths])})
 
 
 def _from_multitrace(trace: Any) -> Any:
@@ -125,7 +152,7 @@ def _from_multitrace(trace: Any) -> Any:
     return converted
 
 
-def _as_dataset(data: Any) -> xr.Dataset:
+def as_dataset(data: Any) -> xr.Dataset:
     if isinstance(data, xr.DataTree):
         return data.to_dataset()
     if isinstance(data, xr.Dataset):
@@ -133,7 +160,8 @@ def _as_dataset(data: Any) -> xr.Dataset:
     if isinstance(data, xr.DataArray):
         return data.to_dataset(name=UNNAMED if data.name is None else data.name)
     if isinstance(data, pd.Series):
-        return frame_groups(data.to_frame(UNNAMED if data.name is None else data.name))[0]
+        frame = data.to_frame(UNNAMED if data.name is None else data.name)
+        return stack([frame_sheet(frame)])["posterior"]
     if not isinstance(data, Mapping):
         if not (isinstance(data, list | tuple) or hasattr(data, "__array__")):
             raise TypeError(
@@ -141,34 +169,4 @@ def _as_dataset(data: Any) -> xr.Dataset:
                 "Dataset, DataArray, MultiTrace, DataFrame, dict of arrays, array or file path."
             )
         data = {UNNAMED: data}
-    if "chain" in data or "draw" in data:
-        raise ValueError("'chain' and 'draw' name axes; as columns, pass them in a DataFrame.")
-    variables = {str(name): _as_variable(str(name), values) for name, values in data.items()}
-    shapes = {name: (v.sizes.get("chain", 1), v.sizes.get("draw")) for name, v in variables.items()}
-    if len(set(shapes.values())) > 1:
-        raise ValueError(f"The variables differ in their numbers of (chains, draws): {shapes}.")
-    return xr.Dataset(variables)
-
-
-def _as_variable(name: str, values: Any) -> xr.DataArray | Variable:
-    if isinstance(values, xr.DataArray):
-        return values
-    if is_ragged(values):
-        chains = [np.asarray(chain, dtype=float) for chain in values]
-        values = np.full((len(chains), max(map(len, chains)), *chains[0].shape[1:]), np.nan)
-        for padded, chain in zip(values, chains, strict=True):
-            padded[: len(chain)] = chain
-    if not hasattr(values, "dask"):
-        values = np.asanyarray(values)
-    if values.ndim == 0:
-        raise ValueError(f"{name!r} is a single value, not an array of draws.")
-    if values.ndim == 1:
-        values = values[None]
-    if values.shape[0] > values.shape[1] > 0:
-        raise ValueError(
-            f"{name!r} has shape {values.shape}, which would be {values.shape[0]} chains of "
-            f"{values.shape[1]} draws. Which axis is which? Order them as (chain, draw, ...), "
-            "or name them with xarray.DataArray(values, dims=...)."
-        )
-    others = [f"{name}_dim_{axis}" for axis in range(values.ndim - 2)]
-    return xr.Variable(["chain", "draw", *others], values)
+    return from_arrays(data)

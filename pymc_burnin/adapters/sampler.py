@@ -12,13 +12,22 @@ from pymc_burnin.estimation.columns import Array
 
 # The statistic by which SMC is known.
 SMC_STAT = "log_marginal_likelihood"
+# The attribute that a reader sets on draws that it knows to come from an approximation.
+APPROXIMATE = "approximate_draws"
+# Groups that pymc-extras adds to Pathfinder's draws and to a Laplace approximation.
+APPROXIMATION_GROUPS = ("pathfinder", "lbfgs", "optimizer_result")
 
 
 def is_markov(stats: xr.Dataset, origin: Mapping[Any, Any]) -> bool:
     """Rule out SMC and variational draws, which have no order and look perfectly mixed."""
     # Whatever pm.sample returns has a count of tuning steps, or the statistics of its steps.
-    untuned = origin.get("inference_library") == "pymc" and "tuning_steps" not in origin
-    return SMC_STAT not in stats and not (untuned and not stats.data_vars)
+    unmarked = is_untuned(origin) and not stats.data_vars
+    return not (unmarked or SMC_STAT in stats or APPROXIMATE in origin)
+
+
+def is_untuned(origin: Mapping[Any, Any]) -> bool:
+    """Recognise what PyMC made other than by pm.sample: a log likelihood too, or SMC draws."""
+    return origin.get("inference_library") == "pymc" and "tuning_steps" not in origin
 
 
 def is_ensemble(origin: Mapping[Any, Any]) -> bool:

@@ -1,34 +1,82 @@
-"""Zarr stores, those of PyMC 5's ZarrTrace included."""
+"""Zarr stores, with version 2 or 3 of the library, and PyMC's ZarrTrace even while it runs."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import xarray as xr
-from zarr.storage import LocalStore
+import zarr
 
+from pymc_burnin.adapters.padding import WRITTEN
 
-class _DrawsOnly(LocalStore):
-    """Hides a ZarrTrace's private state and its pickled warnings, which Zarr 3 cannot open."""
-
-    async def list_dir(self, prefix: str) -> AsyncIterator[str]:
-        async for name in super().list_dir(prefix):
-            metadata = self.root / prefix / name / ".zarray"
-            pickled = metadata.is_file() and b'"pickle"' in metadata.read_bytes()
-            if not pickled and name != "_sampling_state":
-                yield name
+STATE = "_sampling_state"
+SAMPLED = ("/posterior", "/sample_stats", "/unconstrained_posterior")
+# PyMC before 6.4 and ArviZ 0.23 need version 2.
+ZARR_2 = zarr.__version__.startswith("2.")
 
 
 def open_store(path: Path) -> xr.DataTree:
-    """Open a store lazily. It keeps no order, so its variables come in that of their names."""
-    store = _DrawsOnly(path, read_only=True)
-    groups = xr.open_groups(store, engine="zarr", consolidated=False, mask_and_scale=False)
-    return xr.DataTree.from_dict({name: _decoded(groups[name]) for name in sorted(groups)})
+    if not any((path / mark).exists() for mark in ("zarr.json", ".zgroup")):
+        raise FileNotFoundError(path)
+    if ZARR_2:
+        return open_root(zarr.open_group(str(path), mode="r"))
+
+    class WithoutPickles(zarr.storage.LocalStore):
+        """Hides the arrays that Zarr 2 pickled, since Zarr 3 cannot even list them."""
+
+        async def list_dir(self, prefix: str) -> AsyncIterator[str]:
+            async for name in super().list_dir(prefix):
+                metadata = self.root / prefix / name / ".zarray"
+                if not (metadata.is_file() and b'"pickle"' in metadata.read_bytes()):
+                    yield name
+
+    store = WithoutPickles(path, read_only=True)
+    return open_root(zarr.open_group(store, mode="r", use_consolidated=False))
 
 
-def _decoded(group: xr.Dataset) -> xr.Dataset:
-    for variable in group.variables.values():
+def open_root(root: Any) -> xr.DataTree:
+    """Open a store lazily, and only to read: `ZarrTrace.to_inferencedata` would rewrite it."""
+    # The count comes first, so that every draw that it covers has been written.
+    written = root[f"{STATE}/draw_idx"][:] if f"{STATE}/draw_idx" in root else None
+    groups = {f"/{group.path}": _dataset(group) for group in _groups(root)}
+    if written is not None and "/posterior" in groups:
+        groups = _as_finished(groups, written, int(root[f"{STATE}/tuning_steps"][()]))
+    return xr.DataTree.from_dict(groups)
+
+
+def _groups(group: Any) -> Iterator[Any]:
+    yield group
+    for name, child in sorted(group.groups(), key=lambda member: member[0]):
+        if name != STATE:
+            yield from _groups(child)
+
+
+def _dataset(group: Any) -> xr.Dataset:
+    """A store keeps no order, so its variables come in that of their names."""
+    # Unpickling would run whatever code the store holds.
+    arrays = group.arrays() if ZARR_2 else []
+    pickled = [name for name, array in arrays if "Pickle" in repr(array.filters)]
+    options = {"consolidated": False, "mask_and_scale": False, "drop_variables": pickled}
+    data = xr.open_dataset(group.store, engine="zarr", group=group.path or None, **options)  # type: ignore[arg-type]
+    for variable in data.variables.values():
         # A ZarrTrace fills its integers with 0, which xarray would read as missing.
         if variable.attrs.get("_FillValue") == 0:
             del variable.attrs["_FillValue"]
-    variables = {name: group.variables[name] for name in sorted(group.data_vars, key=str)}
-    return xr.decode_cf(xr.Dataset(variables, group.coords, group.attrs))
+    variables = {name: data.variables[name] for name in sorted(data.data_vars, key=str)}
+    return xr.decode_cf(xr.Dataset(variables, data.coords, data.attrs))
+
+
+def _as_finished(groups: dict[str, xr.Dataset], written: Any, tune: int) -> dict[str, xr.Dataset]:
+    """Set the warm-up apart, as PyMC does at the end, and say how far each chain has come."""
+    result = dict(groups)
+    for name in (name for name in SAMPLED if name in groups):
+        draws, early = groups[name], f"/warmup_{name[1:]}"
+        if tune and early not in groups:
+            result[early], draws = draws.isel(draw=slice(tune)), draws.isel(draw=slice(tune, None))
+            draws = draws.assign_coords(draw=np.arange(draws.sizes["draw"]))
+        result[name] = draws.assign_attrs(inference_library="pymc", tuning_steps=tune)
+        for run, count in ((early, written), (name, written - tune)):
+            if run in result and count.min() < result[run].sizes["draw"]:
+                result[run] = result[run].assign_coords({WRITTEN: ("chain", count.clip(0))})
+    return result

@@ -1,5 +1,7 @@
 """Arguments and exit statuses. Each command imports what it needs, so that help is instant."""
 
+import io
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,7 +11,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import pymc_burnin as pb
-from pymc_burnin.cli.options import force_option, selection_options, target_option
+from pymc_burnin.cli.options import (
+    files_argument,
+    force_option,
+    home_path,
+    selection_options,
+    target_option,
+)
+from pymc_burnin.cli.saving import on_stop, staged, stop
 
 if TYPE_CHECKING:
     from pymc_burnin.report.targets import Target
@@ -24,8 +33,12 @@ class UnusableInput(click.ClickException):
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(pb.__version__, prog_name="pymc-burnin")
-def main() -> None:
-    """Burn-in and error bounds for a trace in a netCDF file or a Zarr store.
+@click.pass_context
+def main(context: click.Context) -> None:
+    """Burn-in and error bounds for MCMC output, in one FILE or in one for each chain.
+
+    Reads netCDF, Zarr, CSV and TSV, and the files of Stan, BEAST, RevBayes, MrBayes, JAGS, BUGS,
+    Cobaya, GetDist and emcee.
 
     \b
     Exit status:
@@ -33,10 +46,14 @@ def main() -> None:
       1  a problem with the run, or a missed --target
       2  unusable input
     """
+    context.with_resource(on_stop(stop))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A legacy code page on Windows lacks many letters that a variable's name may have.
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @main.command()
-@click.argument("file", type=click.Path(path_type=Path))
+@files_argument
 @click.option(
     "--format",
     "form",
@@ -46,26 +63,28 @@ def main() -> None:
 )
 @target_option
 @selection_options
-def summary(file: Path, form: str, target: "Target | None", **selection: Any) -> None:
+def summary(files: Sequence[Path], form: str, target: "Target | None", **selection: Any) -> None:
     """Print the burn-in, and each mean with its error bound."""
     from pymc_burnin.cli import formats
     from pymc_burnin.report.diagnose import examine
 
     with _one_line_errors():
-        found = examine(file, **selection)
+        found = examine(files, **selection)
         goal = None if target is None else formats.Goal.of(found, target)
-    click.echo(formats.WRITERS[form](found, goal))
+    text = formats.WRITERS[form](found, goal)
+    click.echo(text.encode() if form == "csv" and not sys.stdout.isatty() else text)
     remarks = found.headline() if form == "csv" else []
     _conclude(found, [*remarks, str(goal)] if goal else remarks, bool(goal and not goal.met))
 
 
 @main.command()
-@click.argument("file", type=click.Path(path_type=Path))
+@files_argument
 @click.option("--kind", type=click.Choice(PLOTS), default=PLOTS[0], show_default=True)
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="PATH",
+    type=home_path,
     help="An image such as .png, .pdf or .svg, or an .html page.  [default: NAME-KIND.png]",
 )
 @click.option(
@@ -76,49 +95,66 @@ def summary(file: Path, form: str, target: "Target | None", **selection: Any) ->
 @force_option
 @selection_options
 def plot(
-    file: Path, kind: str, output: Path | None, backend: str | None, force: bool, **selection: Any
+    files: Sequence[Path],
+    kind: str,
+    output: Path | None,
+    backend: str | None,
+    force: bool,
+    **selection: Any,
 ) -> None:
     """Draw a plot into a file, and print its path."""
-    from pymc_burnin.cli.saving import staged
     from pymc_burnin.report.diagnose import examine
 
     suffix = "png" if backend in (None, "matplotlib") else "html"
-    output = output or Path(f"{file.resolve().stem}-{kind}.{suffix}")
+    output = output or Path(f"{files[0].resolve().stem}-{kind}.{suffix}")
     backend = backend or ("plotly" if output.suffix == ".html" else "matplotlib")
     if not output.suffix or (backend == "matplotlib") == (output.suffix == ".html"):
         raise UnusableInput(
             f"{backend} cannot write '{output}': matplotlib writes images such as .png, "
             "and bokeh and plotly write .html."
         )
-    with _one_line_errors(), staged(output, file, force) as draft:
-        found = examine(file, **selection)
+    _check_folder(output)
+    with _one_line_errors(), staged([output], files, force) as (draft,):
+        found = examine(files, **selection)
         getattr(pb, f"plot_{kind.replace('-', '_')}")(found, backend=backend).savefig(draft)
     click.echo(output)
     _conclude(found)
 
 
 @main.command()
-@click.argument("file", type=click.Path(path_type=Path))
-@click.argument("out", type=click.Path(path_type=Path))
+@files_argument
+@click.argument("out", type=home_path)
 @force_option
 @selection_options
-def trim(file: Path, out: Path, force: bool, **selection: Any) -> None:
-    """Write the trace without its burn-in to OUT.
+def trim(files: Sequence[Path], out: Path, force: bool, **selection: Any) -> None:
+    """Write the trace without its burn-in to OUT, and print the draws cut.
 
-    OUT is a Zarr store if it ends in .zarr, and otherwise a netCDF file. Prints the draws cut.
+    Text is written back as it came; for several files OUT is a folder. An OUT that ends in .zarr
+    is a Zarr store. One that ends in .nc, or comes from a binary file, is netCDF.
     """
-    from pymc_burnin.adapters.files import open_trace
-    from pymc_burnin.cli.saving import staged, write_trace
+    from pymc_burnin.adapters.groups import opened
+    from pymc_burnin.cli.trimming import writers
     from pymc_burnin.report.diagnose import examine
+    from pymc_burnin.report.trim import imposed_cut
 
-    with _one_line_errors(), staged(out, file, force) as draft:
-        trace, n0, found = open_trace(file), selection["n0"], None
-        if n0 is None:
-            found = examine(trace, **selection)
-            if (n0 := found.n0) is None:
-                raise click.ClickException(str(found.no_answer("burn-in, so nothing is written")))
-        write_trace(pb.trim(trace, n0=n0, group=selection["group"]), draft)
+    _check_folder(out)
+    with _one_line_errors():
+        trace, group, found = opened(files), selection["group"], None
+        remarks: list[str] = []
+        outputs = writers(trace, out, group, remarks.append)
+        with staged(list(outputs), [*files, *getattr(trace, "paths", [])], force) as drafts:
+            if selection["n0"] is None:
+                found = examine(trace, **selection)
+                if (n0 := found.n0) is None:
+                    why = found.no_answer("burn-in, so nothing is written")
+                    raise click.ClickException(str(why))
+            else:
+                n0 = imposed_cut(trace, selection["n0"], group)
+            for write, draft in zip(outputs.values(), drafts, strict=True):
+                write(draft, n0)
     click.echo(n0)
+    for remark in remarks:
+        click.echo(remark, err=True)
     if found:
         _conclude(found, found.headline())
 
@@ -133,6 +169,11 @@ def demo(seed: int) -> None:
     click.echo(report(seed))
 
 
+def _check_folder(out: Path) -> None:
+    if not out.parent.is_dir():
+        raise UnusableInput(f"There is no folder '{out.parent}' to write into.")
+
+
 @contextmanager
 def _one_line_errors() -> Iterator[None]:
     try:
@@ -140,6 +181,8 @@ def _one_line_errors() -> Iterator[None]:
             # Libraries warn of their formats and their plans, which a shell user cannot act on.
             warnings.simplefilter("ignore")
             yield
+    except MemoryError as error:
+        raise UnusableInput("There is not enough memory for this trace.") from error
     # Zarr's codecs report a damaged chunk as a RuntimeError.
     except (OSError, ValueError, TypeError, KeyError, RuntimeError, ImportError) as error:
         cause = error.args[0] if isinstance(error, KeyError) else error

@@ -1,12 +1,19 @@
 """Options that several commands share."""
 
 import math
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
 
 Command = Callable[..., Any]
+
+
+def home_path(text: str) -> Path:
+    """Expand a ``~``, which a shell does not do in quotes or after ``=``."""
+    return Path(os.path.expanduser(text))
 
 
 def _names(context: click.Context, _: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
@@ -32,6 +39,7 @@ def _target(
     return errors.get("", errors or None)
 
 
+files_argument = click.argument("files", nargs=-1, required=True, type=home_path, metavar="FILE...")
 target_option = click.option(
     "--target",
     multiple=True,

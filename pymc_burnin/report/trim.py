@@ -8,6 +8,7 @@ from pymc_burnin.adapters.known import check_n0
 from pymc_burnin.adapters.trace import VarNames
 from pymc_burnin.report.diagnose import Options, burn_in_of, examine
 from pymc_burnin.report.diagnosis import Diagnosis
+from pymc_burnin.report.problems import warn
 
 
 def trim(data: Any, var_names: VarNames = None, **options: Unpack[Options]) -> Any:
@@ -32,14 +33,22 @@ def trim(data: Any, var_names: VarNames = None, **options: Unpack[Options]) -> A
         raise TypeError("trim needs the draws themselves: pb.trim(draws, n0=diagnosis.n0).")
     data, group = opened(data), options.get("group", "posterior")
     if options.keys() <= {"n0", "group"} and options.get("n0") is not None:
-        return cut_draws(data, check_n0(options["n0"], len(_draw_labels(data, group))), group)
-    found = examine(data, var_names, **options)
-    n0 = burn_in_of(found)
-    if "draw" in (options.get("coords") or {}):
-        # n0 counts the selected draws; the cut falls just before the first one that is kept.
-        first = found.trace.dataset["draw"].values[n0]
-        n0 = int((_draw_labels(data, group) == first).argmax())
-    return cut_draws(data, n0, group)
+        n0 = imposed_cut(data, options["n0"], group)
+    else:
+        found = examine(data, var_names, **options)
+        n0 = burn_in_of(found)
+        if "draw" in (options.get("coords") or {}):
+            # n0 counts the selected draws; the cut falls just before the first one that is kept.
+            first = found.trace.dataset["draw"].values[n0]
+            n0 = int((_draw_labels(data, group) == first).argmax())
+    remarks: list[str] = []
+    trimmed = cut_draws(data, n0, group, remarks.append)
+    warn([], remarks, stacklevel=2)
+    return trimmed
+
+
+def imposed_cut(data: Any, n0: Any, group: str) -> int:
+    return check_n0(n0, len(_draw_labels(data, group)))
 
 
 def _draw_labels(data: Any, group: str) -> Any:

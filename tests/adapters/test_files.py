@@ -7,6 +7,7 @@ import pytest
 import zarr
 
 import pymc_burnin as pb
+from pymc_burnin.adapters.zarr_store import ZARR_2
 from tests.traces import ar, assert_same_answer, posterior, tree
 
 
@@ -26,11 +27,13 @@ def test_a_small_file_is_closed_after_reading(tmp_path):
 def test_the_layout_of_pymc_5s_zarr_trace(tmp_path):
     """Zeros are draws although they are the fill value, and pickles are passed over."""
     flips = (ar(0.3) > 0).astype(int)
-    root = zarr.create_group(tmp_path, zarr_format=2)
+    root = zarr.open_group(str(tmp_path), **{"zarr_version" if ZARR_2 else "zarr_format": 2})
     dims = {"_ARRAY_DIMENSIONS": ["chain", "draw"]}
-    root.create_group("posterior").create_array("b", data=flips, fill_value=0, attributes=dims)
-    root.create_group("_sampling_state").create_array("tuning_steps", shape=(), dtype=int)
-    root.create_group("sample_stats").create_array("warning", data=flips, attributes=dims)
+    for name in ("posterior/b", "sample_stats/warning"):
+        array = root.zeros(name=name, shape=flips.shape, dtype=int)
+        array[:] = flips
+        array.attrs.update(dims)
+    root.zeros(name="_sampling_state/tuning_steps", shape=(), dtype=int)
     metadata = tmp_path / "sample_stats" / "warning" / ".zarray"
     pickled = {"dtype": "|O", "fill_value": None, "filters": [{"id": "pickle", "protocol": 5}]}
     metadata.write_text(json.dumps(json.loads(metadata.read_text()) | pickled))

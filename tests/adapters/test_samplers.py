@@ -6,13 +6,9 @@ import numpy as np
 import pymc as pm
 import pytest
 import xarray as xr
-import zarr
-from pymc.backends.zarr import ZarrTrace
 
 import pymc_burnin as pb
-from tests.traces import as_tree, assert_same_answer, model, sample, sampled
-
-needs_pymc_6 = pytest.mark.skipif(pm.__version__ < "6", reason="PyMC 5's ZarrTrace needs Zarr 2")
+from tests.traces import ar, as_tree, assert_same_answer, model, sample, sampled, stats, tree
 
 
 @pytest.fixture(scope="module")
@@ -59,15 +55,6 @@ def test_files_as_pymc_writes_them(tmp_path, expected):
     assert_same_answer(pb.diagnose(az.from_netcdf(str(tmp_path / "trace.nc"))), expected)
 
 
-@needs_pymc_6
-def test_a_zarr_trace_and_its_store(tmp_path, expected):
-    store = ZarrTrace(zarr.storage.LocalStore(tmp_path), draws_per_chunk=400)
-    trace = sample(trace=store, return_inferencedata=False)
-    assert_same_answer(pb.diagnose(tmp_path), expected)
-    assert_same_answer(pb.diagnose(trace, ["mu", "theta"]), expected)
-    assert pb.trim(trace, n0=20)["sample_stats"].sizes["draw"] == 280
-
-
 def test_saved_warm_up_is_no_reason_to_tune_less():
     with pytest.warns(pb.BurninWarning, match="no reason to tune less"):
         assert pb.diagnose(sampled(), group="warmup_posterior").draws == 100
@@ -79,7 +66,7 @@ def test_extracted_draws_are_put_back_in_their_chains():
 
 
 def assert_refused(draws):
-    with pytest.warns(pb.BurninWarning, match="SMC or a variational fit"):
+    with pytest.warns(pb.BurninWarning, match="Not a Markov chain"):
         found = pb.diagnose(draws)
     assert (found.status, found.n0) == ("not a Markov chain", None)
     assert np.isinf(found.rmse_bound["mu"])
@@ -131,3 +118,33 @@ def test_emcee_axes_are_found_by_name():
     assert_same_answer(pb.diagnose(named), expected)
     with pytest.raises(ValueError, match="Which axis is which"):
         pb.diagnose(sampler.get_chain())
+
+
+def test_emcees_array_with_more_walkers_than_steps_is_not_read_the_wrong_way_round():
+    start = emcee.State(np.random.default_rng(0).normal(size=(200, 2)))
+    start.random_state = np.random.RandomState(0).get_state()
+    sampler = emcee.EnsembleSampler(200, 2, lambda x: -(x**2).sum(axis=1) / 2, vectorize=True)
+    sampler.run_mcmc(start, 100)
+    for swapped in (sampler.get_chain(), {"a": sampler.get_chain()[..., 0]}):
+        with pytest.raises(ValueError, match="each chain would depend on the one before it"):
+            pb.diagnose(swapped)
+
+
+@pytest.mark.filterwarnings("ignore::pymc_burnin.BurninWarning")
+@pytest.mark.parametrize("rate", [0, 0.9, -0.9])
+def test_many_chains_with_a_shared_transient_are_the_right_way_round(rate):
+    draws = ar(rate, 64, 200) + 20 * np.exp(-np.arange(200) / 30)
+    assert pb.diagnose(draws).chains == 64
+
+
+def test_a_log_likelihood_taken_out_of_its_trace_is_still_a_chain():
+    trace = sampled().copy()
+    pm.compute_log_likelihood(trace, model=model(), progressbar=False)
+    bare = as_tree(trace)["log_likelihood"].to_dataset()
+    assert "tuning_steps" not in bare.attrs
+    assert_same_answer(pb.diagnose(bare), pb.diagnose(bare.drop_attrs()))
+
+
+def test_pathfinder_is_known_by_the_groups_that_it_adds():
+    fit = tree(sample_stats=stats(logp=ar(0)), pathfinder=xr.Dataset({"num_paths": 4}))
+    assert_refused(fit)

@@ -92,3 +92,26 @@ def test_an_unusable_cut(n0, error):
 def test_a_diagnosis_is_not_draws():
     with pytest.raises(TypeError, match="needs the draws"):
         pb.trim(pb.diagnose(late()))
+
+
+def test_a_thinned_group_that_was_numbered_afresh_loses_the_same_share():
+    thinned = stats(y=late()).isel(draw=slice(None, None, 20)).assign_coords(draw=np.arange(50))
+    with pytest.warns(pb.BurninWarning, match="'predictions' numbers its 50 draws.* first 6 are"):
+        trimmed = pb.trim(tree(predictions=thinned), n0=101)
+    np.testing.assert_array_equal(trimmed["predictions/y"], late()[:, 120::20])
+
+
+def test_a_dict_of_groups_is_cut_like_a_tree():
+    groups = {"posterior": {"x": late()}, "predictions": {"y": late()[:, ::20]}}
+    with pytest.warns(pb.BurninWarning, match="'predictions'"):
+        trimmed = pb.trim(groups, n0=101)
+    np.testing.assert_array_equal(trimmed["predictions"]["y"], late()[:, 120::20])
+    assert trimmed["posterior"]["x"].shape == (4, 899)
+
+
+def test_nested_groups_go_with_their_own_run():
+    whole = ["prior/extra", "warmup/posterior", "extra/warmup_posterior", "observed_data/more"]
+    whole += ["other_model/posterior", "other_model/sample_stats"]
+    following = ["posterior/extra", "predictions/next_year"]
+    trimmed = pb.trim(tree(**{name: stats(y=late()) for name in whole + following}), n0=100)
+    assert [trimmed[name].sizes["draw"] for name in whole + following] == [1000] * 6 + [900] * 2

@@ -1,0 +1,221 @@
+"""The one reader of text tables. pandas parses the rows; this keeps track of their lines."""
+
+import contextlib
+import io
+import os
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pymc_burnin.adapters.header import BLANK, COMMENT, Header, read_header
+from pymc_burnin.estimation.columns import Array
+
+# A text file is held in memory as numbers, which take about twice its size while it is read.
+MAX_TEXT_BYTES = 2**33
+# Blocks are parsed side by side. pandas pays for each column of each, so wide ones are larger.
+BLOCK_BYTES, BLOCK_BYTES_A_COLUMN, MAX_BLOCK_BYTES = 2**22, 2**13, 2**27
+MAX_THREADS = 4
+# An unfinished last line is compared with this many before it, if there are enough to go by.
+COMPARED_LINES, LEAST_COMPARED = 200, 20
+
+
+@dataclass(frozen=True)
+class Table:
+    """`frame` is indexed by line number, from 1. Without a header its columns are 0, 1, ..."""
+
+    path: Path
+    frame: pd.DataFrame
+    named: bool
+    comments: dict[int, str]
+    headers: list[int]  # the lines where the header comes again
+    notes: list[str]
+
+    @property
+    def part(self) -> Array:
+        """For each row, how often the header has come again before it."""
+        return np.searchsorted(self.headers, np.asarray(self.frame.index, dtype=int))
+
+
+@dataclass
+class _Block:
+    """Line numbers count from 0 within the block."""
+
+    values: Array = field(default_factory=lambda: np.empty((0, 0)))
+    text: pd.DataFrame = field(default_factory=pd.DataFrame)
+    rows: Array = field(default_factory=lambda: np.arange(0))
+    lines: int = 0
+    comments: dict[int, str] = field(default_factory=dict)
+    headers: list[int] = field(default_factory=list)
+    cut_short: bool = False
+    fault: tuple[int, str] | None = None
+
+
+def read_table(path: Path) -> Table:
+    if (size := path.stat().st_size) > MAX_TEXT_BYTES:
+        raise ValueError(f"It has {size / 2**30:.1f} GB, and the limit for a text file is 8 GB.")
+    header = read_header(path)
+    comments = {n: line for n, line in enumerate(header.top, 1) if COMMENT.match(line)}
+    blocks, headers, notes, start = [], [], [], len(header.top) + 1
+    for block in _blocks(path, header):
+        if block.fault:
+            raise ValueError(f"Line {start + block.fault[0]} {block.fault[1]}")
+        comments |= {start + n: line for n, line in block.comments.items()}
+        headers += [start + n for n in block.headers]
+        block.rows, start = block.rows + start, start + block.lines
+        blocks += [block] * bool(block.rows.size)
+        notes += [f"The last row of '{path.name}' is cut short, and is left out."] * block.cut_short
+    if not blocks:
+        raise ValueError("It has no rows of numbers.")
+    lines = pd.Index(np.concatenate([block.rows for block in blocks]), name="line")
+    values = np.concatenate([block.values for block in blocks], axis=1)
+    numeric = [column for column in range(header.width) if column not in header.text]
+    frame = pd.DataFrame(values.T, lines, numeric, copy=False)
+    if header.text:
+        text = pd.concat([block.text for block in blocks]).set_axis(lines)
+        frame = pd.concat([frame, text], axis=1).sort_index(axis=1)
+    frame.columns = list(header.names) or frame.columns
+    return Table(path, frame, bool(header.names), comments, headers, notes)
+
+
+def copy_lines(source: Path, target: Path, dropped: Array) -> None:
+    """Copy a file byte for byte, but for the lines with these numbers."""
+    skipped = set(dropped.tolist())
+    # Latin-1 maps each byte to one character and back.
+    with (
+        source.open(encoding="latin-1", newline="") as lines,
+        target.open("w", encoding="latin-1", newline="") as copy,
+    ):
+        copy.writelines(line for n, line in enumerate(lines, 1) if n not in skipped)
+
+
+def _blocks(path: Path, header: Header) -> Iterator[_Block]:
+    size = int(np.clip(header.width * BLOCK_BYTES_A_COLUMN, BLOCK_BYTES, MAX_BLOCK_BYTES))
+    threads = min(os.cpu_count() or 1, MAX_THREADS)
+    waiting: deque[Future[_Block]] = deque()
+    with path.open("rb") as file, ThreadPoolExecutor(threads) as pool:
+        file.seek(len("".join(header.top).encode(errors="surrogateescape")))
+        # A running job goes on writing. What it adds from now on is for the next reading.
+        left, last = path.stat().st_size - file.tell(), False
+        while not last:
+            last = left < 2 * size
+            data = file.read(max(left, 0)) if last else file.read(size) + file.readline()
+            left -= len(data)
+            waiting.append(pool.submit(_block, data, header, last))
+            while len(waiting) > (0 if last else threads):
+                yield waiting.popleft().result()
+
+
+def _block(data: bytes, header: Header, last: bool) -> _Block:
+    # Most blocks are whole rows and nothing else, and need no look at their lines.
+    if b"#" not in data and b"\0" not in data and not last:
+        with contextlib.suppress(ValueError):
+            frame = _parsed(data, header)
+            complete = frame.shape[1] >= header.width and frame[header.width - 1].notna().all()
+            if complete and frame.iloc[:, header.width :].isna().all(axis=None):
+                return _filled(_Block(rows=np.arange(len(frame)), lines=len(frame)), frame, header)
+    return _line_by_line(data, header, last)
+
+
+def _line_by_line(data: bytes, header: Header, last: bool) -> _Block:
+    lines = io.StringIO(data.decode(errors="replace"), newline="").readlines()
+    block, rows = _Block(lines=len(lines)), {}
+    for number, line in enumerate(lines):
+        if line[0] in "-0123456789" and not line.startswith(header.line or "\n"):
+            rows[number] = line
+        elif header.line and line.strip("\ufeff\r\n") == header.line:
+            block.headers.append(number)
+        elif COMMENT.match(line):
+            block.comments[number] = line
+        elif not BLANK.fullmatch(line):
+            rows[number] = line.lstrip("\ufeff")
+    if last and len(lines) - 1 in rows and _is_cut_short(list(rows.values()), header):
+        block.cut_short = bool(rows.popitem())
+    for number, line in rows.items():
+        if fault := _misfit(line, header):
+            return _Block(fault=(number, fault))
+    if not rows:
+        return block
+    block.rows = np.fromiter(rows, int)
+    try:
+        frame = _parsed("".join(rows.values()).encode(), header, whole_rows=True)
+    except ValueError:
+        return _Block(fault=_first_fault(rows, header))
+    return _filled(block, frame, header)
+
+
+def _parsed(data: bytes, header: Header, whole_rows: bool = False) -> pd.DataFrame:
+    return pd.read_csv(
+        io.BytesIO(data),
+        sep=r"\s+" if header.separator == " " else header.separator,
+        decimal=header.decimal,
+        header=None,
+        usecols=range(header.width) if whole_rows else None,
+        dtype={i: str if i in header.text else float for i in range(header.width)}
+        if header.text
+        else float,
+        skipinitialspace=True,
+        skip_blank_lines=False,
+        low_memory=False,
+    )
+
+
+def _filled(block: _Block, frame: pd.DataFrame, header: Header) -> _Block:
+    if header.text or frame.shape[1] > header.width:
+        block.text = frame[sorted(header.text)]
+        frame = frame[[column for column in range(header.width) if column not in header.text]]
+    block.values = frame.to_numpy(dtype=float).T
+    return block
+
+
+def _misfit(line: str, header: Header) -> str | None:
+    if "\0" in line or line.count('"') % 2:
+        return "is damaged: it has a null byte, or a quote that does not end."
+    if header.separator == " " and len(line.split()) == header.width:
+        return None
+    if header.separator != " " and line.count(header.separator) == header.width - 1:
+        return None
+    if len(header.filled(line)) <= header.width <= len(header.fields(line)):
+        return None
+    return f"has {len(header.filled(line))} fields, but the table has {header.width} columns."
+
+
+def _is_cut_short(rows: list[str], header: Header) -> bool:
+    """Tell a row that a running job is still writing from one saved without a final newline."""
+    *before, row = rows[-COMPARED_LINES:]
+    fields = header.fields(row)
+    if len(fields) < header.width:
+        return True
+    if row.endswith(("\n", "\r")) or len(fields) > header.width:
+        return False
+    ends = [len(header.fields(line[-200:].rstrip())[-1]) for line in before]
+    shortest = min(ends) if len(ends) >= LEAST_COMPARED else 0
+    unfinished = header.width - 1 not in header.text and fields[-1][-1:] in "+-eE"
+    return len(fields[-1]) < shortest or (
+        unfinished and fields[-1].lower()[-4:] not in ("true", "alse")
+    )
+
+
+def _first_fault(rows: dict[int, str], header: Header) -> tuple[int, str]:
+    """Find the value that pandas could not read, by halving the rows and then the fields."""
+    numbers = list(rows)
+    while len(numbers) > 1:
+        first, second = numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :]
+        try:
+            _parsed("".join(rows[n] for n in first).encode(), header, whole_rows=True)
+        except ValueError:
+            numbers = first
+        else:
+            numbers = second
+    fields = pd.Series(header.fields(rows[numbers[0]])).drop(list(header.text))
+    mixed = fields.str.contains(".", regex=False) & (header.decimal == ",")
+    unread = pd.to_numeric(fields.str.replace(header.decimal, "."), errors="coerce").isna() | mixed
+    value = next((v for v in fields[unread] if v.lower() not in ("", "na", "nan")), fields.iloc[0])
+    advice = " Write decimal points, or decimal commas with semicolons between the fields."
+    return numbers[0], f"has {value[:40]!r} where a number should be." + advice * (
+        "," in value or bool(mixed.any())
+    )
