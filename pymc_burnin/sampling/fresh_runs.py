@@ -1,43 +1,108 @@
-"""Samplers that cannot be continued: each longer run replaces the one before."""
+"""Samplers that cannot be continued: each longer run of ``pm.sample`` replaces the one before."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import pymc as pm
+from pymc.step_methods.compound import flatten_steps
 
+from pymc_burnin.sampling import groups
 from pymc_burnin.sampling.settings import Settings
+from pymc_burnin.sampling.steps import Assignment, copy_step, is_pymcs, reset_step
 
 
 class FreshRuns:
-    """Whole calls of ``pm.sample``, for NumPyro, BlackJAX and population steps."""
+    """Whole calls of ``pm.sample``, which are right for any sampler by construction."""
 
-    resumable = False
+    continues = False
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._result: Any = None
-        self.tune = 0
-        self.done = [0] * settings.chains
+    def __init__(self, settings: Settings, assignment: Assignment) -> None:
+        self._settings, self._assignment = settings, assignment
+        self._groups: groups.Groups = {}
+        self.unfinished: groups.Groups = {}
+        self._traces: dict[int, Any] = {}
+        self.tune = settings.options["tune"] or 0
+        self.done = [0]
 
     def advance(self, draws: int) -> Iterator[None]:
-        settings = self._settings
+        self._traces, self._draws = {}, draws
+        try:
+            made = groups.read_groups(pm.sample(draws, **self._arguments()))
+        except BaseException as error:
+            self._rescue()
+            # On Ctrl-C while tuning, this is all that PyMC says.
+            if isinstance(error, ValueError) and "Not enough samples" in str(error):
+                raise KeyboardInterrupt from None
+            raise
+        self.tune = int(made["posterior"].attrs["tuning_steps"])
+        self._keep(made, made["posterior"].sizes["chain"], self.tune + groups.count_draws(made))
+        if self.done != [self.tune + draws] * self._settings.chains:
+            raise KeyboardInterrupt  # PyMC swallows it, and returns what there is.
+        yield
+
+    def collect(self, length: int) -> groups.Groups:
+        return dict(self._groups)
+
+    def close(self) -> None:
+        self._traces = {}
+
+    def _arguments(self) -> dict[str, Any]:
+        settings, model = self._settings, self._settings.model
+        steps = [
+            copy_step(step, model)
+            if all(is_pymcs(type(leaf)) for leaf in flatten_steps(step))
+            else step
+            for step in self._assignment.provided
+        ]
+        for step in steps:
+            reset_step(step, settings.target_accept)
         ours = {
-            "model": settings.model,
+            "model": model,
             "chains": settings.chains,
+            "step": steps or None,
+            "var_names": settings.stored,
             # A new seed, so that the run does not repeat the draws that chose its length.
-            "random_seed": int(settings.rngs[0].integers(2**30)),
-            "idata_kwargs": settings.idata_kwargs,
+            "random_seed": settings.seed_chains()[1][0],
+            "idata_kwargs": settings.idata_kwargs or None,
             "compute_convergence_checks": False,
             "progressbar": False,
             "quiet": True,
         }
-        self._result = pm.sample(draws, **settings.given | ours)
-        self.tune = int(self._result["posterior"].attrs["tuning_steps"])
-        self.done = [self.tune + draws] * settings.chains
-        yield
+        if pm.NUTS in self._assignment.selected or "nuts" in settings.step_kwargs:
+            ours["nuts"] = settings.nuts
+        if settings.options["nuts_sampler"] == "pymc":
+            ours["callback"] = self._watch
+        if settings.past is not None:
+            last = settings.past.isel(draw=-1)
+            ours["initvals"] = [
+                {rv.name: last[rv.name].values[chain].astype(rv.dtype) for rv in model.free_RVs}
+                for chain in range(settings.chains)
+            ]
+        return settings.options | settings.step_kwargs | ours
 
-    def collect(self, length: int, seconds: float) -> Any:
-        return self._result
+    def _watch(self, trace: Any, draw: Any) -> None:
+        if draw.tuning:
+            self.tune = max(self.tune, draw.draw_idx + 1)
+        if self._settings.cores == 1 and draw.chain not in self._traces:
+            # On one core, Ctrl-C ends only the current chain, and PyMC starts the next.
+            lengths = map(len, self._traces.values())
+            if any(length < self.tune + self._draws for length in lengths):
+                raise KeyboardInterrupt
+        self._traces[draw.chain] = trace
+        if callback := self._settings.options["callback"]:
+            callback(trace=trace, draw=draw)
 
-    def close(self) -> None:
-        self._result = None
+    def _rescue(self) -> None:
+        if self._traces:
+            kept, length = groups.usable_traces([*self._traces.values()], self.tune)
+            made = groups.label_traces(kept, self.tune, length, **self._settings.idata_kwargs)
+            self._keep(made, len(kept), length)
+
+    def _keep(self, made: groups.Groups, chains: int, length: int) -> None:
+        """A run that was cut short is the result if it is the only one, or better in all."""
+        alone = not self._groups and self._settings.past is None
+        if alone or (chains == self._settings.chains and length > self.done[0]):
+            self._groups, self.done = made, [length] * chains
+        else:
+            drawn = {name: made[name] for name in groups.DRAWN if name in made}
+            self.unfinished = groups.set_aside(drawn, "unfinished")

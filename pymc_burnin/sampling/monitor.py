@@ -1,6 +1,8 @@
 """A ``pm.sample`` callback that keeps a diagnosis of the run so far."""
 
 import time
+import traceback
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -10,9 +12,9 @@ from pymc.backends.ndarray import NDArray
 
 from pymc_burnin.report.diagnose import examine
 from pymc_burnin.report.diagnosis import Diagnosis
-from pymc_burnin.report.problems import NoAnswerError
+from pymc_burnin.report.problems import BurninWarning, NoAnswerError
 from pymc_burnin.report.targets import Target
-from pymc_burnin.sampling import internals
+from pymc_burnin.sampling import groups
 
 # Draws over all chains before the first assessment, and their growth from one to the next. With
 # geometric growth, all assessments together cost a fixed multiple of the last.
@@ -42,7 +44,8 @@ class BurninMonitor:
     var_names, filter_vars, coords : optional
         The variables to assess, as in ``diagnose``.
     on_update : callable, optional
-        Called with each new `Diagnosis` during the run; ``print`` will do.
+        Called with each new `Diagnosis` during the run; ``print`` will do. If it raises, that
+        becomes a warning.
     """
 
     _draws: int
@@ -78,7 +81,11 @@ class BurninMonitor:
             with suppress(Exception):
                 self._assess()
             if self._on_update is not None and self._latest and self._assessed == self._draws:
-                self._on_update(self._latest)
+                try:
+                    self._on_update(self._latest)
+                except Exception:
+                    message = f"on_update failed, and sampling goes on.\n{traceback.format_exc()}"
+                    warnings.warn(message, BurninWarning, stacklevel=2)
 
     @property
     def diagnosis(self) -> Diagnosis:
@@ -131,8 +138,9 @@ class BurninMonitor:
             raise NoAnswerError("The monitor has seen only tuning draws, which are not assessed.")
         started = time.perf_counter()
         try:
-            kept, length = internals.usable_traces(traces, self._tune)
-            self._latest = examine(internals.package(kept, length, self._tune), **self._selection)
+            kept, length = groups.usable_traces(traces, self._tune)
+            result = groups.as_result(groups.label_traces(kept, self._tune, length))
+            self._latest = examine(result, **self._selection)
         finally:
             self._spent += time.perf_counter() - started
         self._assessed = self._draws

@@ -1,16 +1,16 @@
 """Plan a run from a short pilot."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from pymc_burnin.report.diagnosis import Diagnosis
 from pymc_burnin.report.problems import NoAnswerError
 from pymc_burnin.report.targets import Target
-from pymc_burnin.sampling.run import Limits, Run, Stop
-from pymc_burnin.sampling.settings import read_settings
-from pymc_burnin.sampling.stopping import FRESH_MARGIN, total_needed
-from pymc_burnin.sampling.wording import explain_stop
+from pymc_burnin.sampling.goal import Goal
+from pymc_burnin.sampling.run import Run
+from pymc_burnin.sampling.stopping import FRESH_MARGIN
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,17 @@ def plan(
     draws: int = 500,
     *,
     target: Target,
+    target_vars: str | Sequence[str] | None = None,
+    quantiles: Sequence[float] | None = None,
     max_draws: int | None = None,
     max_time: float | None = None,
+    search: bool = True,
+    model: Any = None,
+    tune: int | None = None,
+    chains: int | None = None,
+    cores: int | None = None,
+    random_seed: Any = None,
+    progressbar: bool = True,
     **kwargs: Any,
 ) -> Plan:
     """Estimate the burn-in, draws and time that a target needs, from a pilot run.
@@ -59,11 +68,13 @@ def plan(
     ----------
     draws : int
         Draws a chain in the pilot. It is extended if that is too few for a bound.
-    target : float or dict
-        The largest acceptable ``rmse_bound``, as in `sample`.
+    target, target_vars, quantiles
+        The accuracy wanted, as in `sample`.
     max_draws, max_time : optional
         Limits on the pilot, as in `sample`.
-    **kwargs
+    search : bool, default True
+        Search the model for modes that the pilot has missed.
+    model, tune, chains, cores, random_seed, progressbar, **kwargs
         Arguments of ``pm.sample``: those that the planned run will have.
 
     Returns
@@ -75,17 +86,20 @@ def plan(
     NoAnswerError
         If the pilot supports no bound. The message names the cause.
     """
-    settings = read_settings(kwargs)
-    run = Run(settings, target, Limits(draws, max_draws, max_time))
-    check, stop = run.finish(lambda _, found: total_needed(found, target) is not None)
-    found = check.found
-    if found is None or (needed := total_needed(found, target)) is None:
-        if stop is Stop.INTERRUPT:
-            raise KeyboardInterrupt
-        cause = (
-            "The pilot ended while tuning." if found is None else explain_stop(check, stop, target)
-        )
-        raise NoAnswerError(f"No plan: the pilot run supports no error bound. {cause}")
-    total = math.ceil(FRESH_MARGIN * needed)
-    chains = run.chains
-    return Plan(total, found.n0 or 0, chains.tune, settings.chains, run.seconds_for(total), found)
+    if unknown := sorted(kwargs.keys() & {"resume", "checkpoint", "retune"}):
+        raise TypeError(f"plan does not take {unknown}. For a trace, use pb.draws_needed.")
+    goal = Goal(target, target_vars, quantiles, draws, max_draws, max_time)
+    kwargs |= {"model": model, "tune": tune, "chains": chains, "cores": cores}
+    kwargs |= {"random_seed": random_seed, "progressbar": progressbar}
+    run = Run(goal, kwargs, search=search)
+    with run.guard:
+        run.finish(lambda check: check.needed is not None)
+    found, needed = run.last.found, run.last.needed
+    if found is None or needed is None:
+        if run.guard.failures:
+            raise run.guard.failures[0]
+        raise NoAnswerError(f"No plan: the pilot run supports no error bound. {run.explain()}")
+    total, tuned = math.ceil(FRESH_MARGIN * needed), run.chains.tune
+    return Plan(
+        total, found.n0 or 0, tuned, found.chains, run.pace.seconds_for(tuned, total), found
+    )

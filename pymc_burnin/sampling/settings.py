@@ -1,14 +1,21 @@
-"""The arguments of ``pm.sample``, with its defaults filled in."""
+"""The arguments of ``pm.sample``, checked, and with its defaults filled in."""
 
 import inspect
-from dataclasses import dataclass
-from numbers import Integral
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from numbers import Integral, Real
+from typing import Any, Self
 
 import numpy as np
 import pymc as pm
+import xarray as xr
+from pymc.util import get_random_generator
 
 from pymc_burnin.sampling import internals
+from pymc_burnin.sampling.points import Points
+
+# Computed once, from the kept draws, for these variables of the model.
+LOG_DENSITIES = {"log_likelihood": "observed_RVs", "log_prior": "free_RVs"}
 
 
 @dataclass(frozen=True)
@@ -16,56 +23,90 @@ class Settings:
     """What one call of ``pm.sample`` would do, short of choosing the number of draws."""
 
     model: Any
+    points: Points
     chains: int
     cores: int
-    rngs: list[np.random.Generator]
-    seeds: list[int]
-    given: dict[str, Any]
-    """The arguments as the caller wrote them."""
+    rng: np.random.Generator
     options: dict[str, Any]
     """Every named argument of the installed ``pm.sample``."""
     step_kwargs: dict[str, Any]
     """The rest, which PyMC hands to the step methods."""
+    past: xr.Dataset | None = None
+    """Earlier draws of the free variables. Each chain starts at its last one."""
+    resumed: bool = False
+    """Whether the new draws will follow on from ``past`` in one trace."""
+    target_accept: float | None = None
+    """Overrides that of every NUTS or HMC step."""
+    compiled: dict[str, Any] = field(default_factory=dict)
+    """Shared by all restarts of a run."""
 
     @property
     def names(self) -> list[str]:
-        """The variables that the trace will hold."""
+        """The variables that the caller asked for."""
         chosen = self.options["var_names"]
         return [rv.name for rv in self.model.unobserved_RVs] if chosen is None else list(chosen)
 
     @property
+    def hidden(self) -> list[str]:
+        """The free variables that were not asked for. Restarts and checkpoints need them."""
+        names = set(self.names)
+        return [rv.name for rv in self.model.free_RVs if rv.name not in names]
+
+    @property
+    def stored(self) -> list[str] | None:
+        """The ``var_names`` to give a sampler."""
+        return None if self.options["var_names"] is None else self.names + self.hidden
+
+    @property
     def idata_kwargs(self) -> dict[str, Any]:
-        """Conversion options, less the log densities, which are computed once at the end."""
+        """The conversion options that every check needs."""
         asked = self.options["idata_kwargs"] or {}
-        return {key: asked[key] for key in asked.keys() - {"log_likelihood", "log_prior"}}
+        return {key: asked[key] for key in asked.keys() - LOG_DENSITIES}
+
+    @property
+    def nuts(self) -> dict[str, Any]:
+        """A copy of the arguments of NUTS."""
+        accept = {} if self.target_accept is None else {"target_accept": self.target_accept}
+        return {**self.step_kwargs.get("nuts", {}), **accept}
+
+    def with_options(self, **options: Any) -> Self:
+        return replace(self, options=self.options | options)
+
+    def seed_chains(self) -> tuple[list[np.random.Generator], list[int]]:
+        """Return a new generator for each chain, and the seed of its starting point."""
+        rngs = self.rng.spawn(self.chains)
+        return rngs, [int(rng.integers(2**30)) for rng in rngs]
 
 
 def read_settings(given: dict[str, Any]) -> Settings:
-    """Check the arguments meant for ``pm.sample`` and fill in its defaults."""
-    given = {key: value for key, value in given.items() if key != "tune" or value is not None}
-    bound = inspect.signature(pm.sample).bind(**given)
+    """Check the arguments meant for ``pm.sample``. A value of None stands for its default."""
+    bound = inspect.signature(pm.sample).bind(**{k: v for k, v in given.items() if v is not None})
     bound.apply_defaults()
     options = dict(bound.arguments)
-    step_kwargs = _nest_target_accept(options.pop("kwargs"))
+    del options["draws"]
+    step_kwargs = _nest_nuts(options.pop("kwargs"), options)
     if options["trace"] is not None or not options["return_inferencedata"]:
         raise ValueError(
             "trace= and return_inferencedata=False are not supported: the chains grow in memory "
-            "and come back as ArviZ groups. Save the result with to_netcdf or to_zarr."
+            "and come back as ArviZ groups. To keep them on disk as they grow, use checkpoint=."
         )
     for name, least in (("chains", 1), ("cores", 1), ("tune", 0)):
         if options[name] is not None:
             check_count(name, options[name], least)
+    if not (options["callback"] is None or callable(options["callback"])):
+        raise TypeError(f"callback must be callable, got {options['callback']!r}.")
 
     model = pm.modelcontext(options["model"])
     if not model.free_RVs:
         raise ValueError("The model has no free variables to sample.")
+    if options["var_names"] is not None:
+        names = [rv.name for rv in model.unobserved_RVs]
+        options["var_names"] = check_names("var_names", options["var_names"], names)
+    _check_conversion(options["idata_kwargs"] or {}, model)
     cores = options["cores"] or internals.default_cores()
     chains = options["chains"] or max(2, cores)
-    rngs, seeds = internals.seed_chains(options["random_seed"], chains)
-    settings = Settings(model, chains, min(cores, chains), rngs, seeds, given, options, step_kwargs)
-    if unknown := set(settings.names) - {rv.name for rv in model.unobserved_RVs}:
-        raise KeyError(f"var_names {sorted(unknown)} are not unobserved variables of the model.")
-    return settings
+    rng = get_random_generator(options["random_seed"])
+    return Settings(model, Points(model), chains, min(cores, chains), rng, options, step_kwargs)
 
 
 def check_count(name: str, value: object, least: int) -> None:
@@ -76,11 +117,34 @@ def check_count(name: str, value: object, least: int) -> None:
         raise ValueError(f"{name} must be at least {least}, got {value}.")
 
 
-def _nest_target_accept(step_kwargs: dict[str, Any]) -> dict[str, Any]:
-    if "target_accept" not in step_kwargs:
-        return step_kwargs
-    nuts = step_kwargs.get("nuts", {})
-    if "target_accept" in nuts:
-        raise ValueError("target_accept was given twice: directly and in nuts={...}.")
-    accept = step_kwargs.pop("target_accept")
-    return step_kwargs | {"nuts": nuts | {"target_accept": accept}}
+def check_names(argument: str, given: str | Iterable[str], known: list[str]) -> list[str]:
+    """Return one name or several as a list, if all are known."""
+    names = [given] if isinstance(given, str) else list(dict.fromkeys(given))
+    if not names:
+        raise ValueError(f"{argument} names no variable.")
+    if unknown := [name for name in names if name not in known]:
+        raise KeyError(f"{argument} names {unknown}, but the choice is among {known}.")
+    return names
+
+
+def _check_conversion(asked: dict[str, Any], model: Any) -> None:
+    if unknown := sorted(asked.keys() - inspect.signature(pm.to_inference_data).parameters):
+        raise ValueError(f"idata_kwargs has {unknown}, which pm.to_inference_data does not take.")
+    for group, kind in LOG_DENSITIES.items():
+        if asked.get(group) and asked[group] is not True:
+            check_names(group, asked[group], [rv.name for rv in getattr(model, kind)])
+
+
+def _nest_nuts(step_kwargs: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+    """Gather the arguments of NUTS in ``nuts``, leaving the caller's dicts alone."""
+    nuts = dict(step_kwargs.pop("nuts", {}))
+    if internals.PYMC_6:  # PyMC 5 keeps these for the external samplers.
+        nuts = (options.pop("nuts_sampler_kwargs") or {}) | nuts
+    if "target_accept" in step_kwargs:
+        if "target_accept" in nuts:
+            raise ValueError("target_accept was given twice: directly and in nuts={...}.")
+        nuts["target_accept"] = step_kwargs.pop("target_accept")
+    accept = nuts.get("target_accept", 0.8)
+    if not (isinstance(accept, Real) and 0 < float(accept) < 1):
+        raise ValueError(f"target_accept must lie between 0 and 1, got {accept!r}.")
+    return step_kwargs | ({"nuts": nuts} if nuts else {})

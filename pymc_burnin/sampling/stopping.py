@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from pymc_burnin.report.diagnose import examine
 from pymc_burnin.report.diagnosis import Diagnosis
-from pymc_burnin.report.problems import NoAnswerError, Status
-from pymc_burnin.report.targets import Target
+from pymc_burnin.report.problems import Status
 
 # A short run overstates the draws needed, since its upper limits are wide. So it grows by only
 # this power of the factor that it asks for, and at most doubles.
@@ -41,31 +41,31 @@ PATIENCE = {
 SEPARATE_MODES_PATIENCE = 8
 
 
-def total_needed(found: Diagnosis, target: Target) -> int | None:
-    """Return the draws a chain that the target needs, burn-in included, if that can be told."""
-    try:
-        return found.draws_needed(target) + (found.n0 or 0)
-    except NoAnswerError:
-        return None
+class Seen(NamedTuple):
+    """What is remembered of one check."""
+
+    draws: int
+    problems: frozenset[Status]
+    needed: int | None
+    """The draws a chain that it said the target needs."""
+    relaxations: float
+    """How many relaxation times the chains span together."""
 
 
-def next_length(
-    draws: int,
-    needed: int | None,
-    relaxations: float,
-    *,
-    resumable: bool,
-    before: int | None = None,
-) -> int:
-    """Return the draws a chain at which to check next.
+def see(found: Diagnosis, needed: int | None) -> Seen:
+    problems = frozenset(problem.status for problem in found.problems)
+    relaxations = found.chains * (found.draws - (found.n0 or 0)) * found.gap
+    return Seen(found.draws, problems, needed, relaxations)
 
-    ``relaxations`` is how many relaxation times the chains span together, and ``before`` is what
-    the check before said was needed.
-    """
-    if resumable and needed and before:
+
+def next_length(checks: Sequence[Seen], *, continues: bool) -> int:
+    """Return the draws a chain at which to check next."""
+    draws, _, needed, relaxations = checks[-1]
+    before = checks[-2].needed if len(checks) > 1 else None
+    if continues and needed and before:
         # The worst of many bounds jumps by chance, so a rise counts once a second check shows it.
         needed = min(needed, before)
-    if not resumable:
+    if not continues:
         wanted = FRESH_MARGIN * max(needed, draws) if needed else FRESH_GROWTH * draws
     elif not needed or relaxations < RESOLVED_RELAXATIONS:
         wanted = draws * min(((needed or math.inf) / draws) ** DAMPING, MOST_GROWTH)
@@ -78,23 +78,21 @@ def next_length(
     return math.ceil(max(wanted, LEAST_GROWTH * draws))
 
 
-def is_hopeless(checks: Sequence[tuple[int, set[Status]]], found: Diagnosis) -> bool:
-    """Whether the leading problem of the latest diagnosis has outlasted its patience.
-
-    ``checks`` holds the length and the problems at each check so far.
-    """
-    since = latest = checks[-1][0]
-    for draws, problems in reversed(checks):
+def is_hopeless(checks: Sequence[Seen], found: Diagnosis) -> bool:
+    """Whether the leading problem of the latest diagnosis has outlasted its patience."""
+    since = latest = checks[-1].draws
+    for draws, problems, *_ in reversed(checks):
         if found.status not in problems:
             break
         since = draws
     if latest >= since * PATIENCE.get(found.status, math.inf):
         return True
     split = found.status is Status.CHAINS_DISAGREE and latest >= since * SEPARATE_MODES_PATIENCE
-    return split and _each_mixes_alone(found)
+    return split and in_separate_modes(found)
 
 
-def _each_mixes_alone(found: Diagnosis) -> bool:
+def in_separate_modes(found: Diagnosis) -> bool:
+    """Whether chains that disagree each mix well alone."""
     draws = found.trace.dataset
     alone = (examine(draws.isel(chain=[chain])) for chain in range(found.chains))
     return all(one.status not in (Status.TOO_SHORT, Status.NOT_SETTLED) for one in alone)

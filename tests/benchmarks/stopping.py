@@ -21,7 +21,7 @@ import pymc as pm
 from pymc.model.transform.optimization import freeze_model
 
 import pymc_burnin as pb
-from pymc_burnin.sampling.walkers import copy_step
+from pymc_burnin.sampling.steps import copy_step
 from tests.benchmarks import models
 
 # Errors of batch means, about the exact mean, give the variance that a draw really adds.

@@ -33,6 +33,18 @@ def quick(normal):
 
 
 @pytest.fixture(scope="session")
+def whole():
+    """Return every draw of a variable that a result holds, the burn-in first."""
+
+    def draws(result, name="x"):
+        return np.concatenate(
+            [result[group][name] for group in ("burnin_posterior", "posterior")], 1
+        )
+
+    return draws
+
+
+@pytest.fixture(scope="session")
 def nutpie():
     """The real nutpie, made to compile each model only once."""
     nutpie = pytest.importorskip("nutpie")

@@ -1,18 +1,17 @@
 """An extended chain is the chain that an uninterrupted run would have drawn."""
 
-import multiprocessing
-import os
 from contextlib import closing
 
 import numpy as np
 import pymc as pm
 import pytest
+from pymc.model.transform import optimization
 from pymc.step_methods.arraystep import ArrayStep
 
-from pymc_burnin.sampling import internals, nutpie_chains
-from pymc_burnin.sampling.choice import start_chains
+from pymc_burnin.sampling import internals, nutpie_chains, sample
+from pymc_burnin.sampling.chains import start_chains
+from pymc_burnin.sampling.groups import WARNING_STAT, as_result, drop_variables
 from pymc_burnin.sampling.settings import read_settings
-from pymc_burnin.sampling.walkers import Walker, Worker, copy_step
 
 COMMON = {"tune": 110, "chains": 3, "random_seed": 7, "progressbar": False}
 CLOCKS = {"perf_counter_diff", "perf_counter_start", "process_time_diff"}
@@ -22,7 +21,8 @@ def extended(lengths, **kwargs):
     with closing(start_chains(read_settings(kwargs), lengths[0])) as chains:
         for draws in lengths:
             list(chains.advance(draws))
-        return chains.collect(chains.tune + lengths[-1], 1.0)
+        groups = chains.collect(chains.tune + lengths[-1])
+    return as_result(drop_variables(groups, WARNING_STAT, "sample_stats"))
 
 
 def assert_same_draws(ours, theirs, groups=("posterior", "sample_stats")):
@@ -49,49 +49,75 @@ def test_extended_steps_equal_one_pm_sample(model, layout, name):
         assert_same_draws(result, theirs, ("posterior", "sample_stats", "warmup_posterior"))
         assert type(result) is type(theirs)
         assert layout(result) == layout(theirs)
-        assert result["posterior"].attrs.keys() == theirs["posterior"].attrs.keys()
+        assert {*result["posterior"].attrs, "sampling_time"} == theirs["posterior"].attrs.keys()
 
 
-def test_a_spawned_worker_draws_the_same_chain(quick, normal):
-    walker = Walker(copy_step(quick["step"], normal), normal.initial_point(), tune=0)
-    with closing(Worker(walker, 0, multiprocessing.get_context("spawn"), 1)) as worker:
-        for _ in range(3):
-            worker.pipe.send(1)
-            assert worker.receive() == walker.walk(1)
+def test_spawned_workers_draw_the_same_chains(quick, normal):
+    # Uncompiled, since each new process would compile again.
+    kwargs = quick | {"step": pm.Slice(model=normal, compile_kwargs={"mode": "FAST_COMPILE"})}
+    spawned = extended([20], **kwargs | {"cores": 2, "mp_ctx": "spawn"})
+    assert_same_draws(spawned, extended([20], **kwargs))
+
+
+def test_a_used_step_is_tuned_afresh(quick, normal):
+    step = pm.step_methods.CompoundStep([pm.Metropolis(scaling=500, model=normal)])
+    kwargs = quick | {"step": step, "tune": 400}
+    new = extended([20], **kwargs)
+    pm.sample(20, compute_convergence_checks=False, **kwargs)
+    step.methods[0].scaling = np.array([1e6])
+    used = extended([20], **kwargs)
+    assert (new["sample_stats"]["scaling"] < 100).all()
+    assert (used["sample_stats"]["scaling"] < 100).all()
+
+
+def test_the_arguments_of_nuts_are_passed_on_and_left_alone(quick):
+    nuts = {"max_treedepth": 1}
+    key = "nuts_sampler_kwargs" if internals.PYMC_6 else "nuts"
+    kwargs = quick | {"step": None, "nuts_sampler": "pymc", "target_accept": 0.99, "tune": 300}
+    assert extended([20], **kwargs, **{key: nuts})["sample_stats"]["tree_depth"].max() == 1
+    assert nuts == {"max_treedepth": 1}
 
 
 class Counter(ArrayStep):
-    """A user's step method, with state that PyMC's `sampling_state` knows nothing of."""
+    """A user's step method, with state that neither `sampling_state` nor a copy would carry."""
 
-    def __init__(self, vars, *, fail=None, **_):
+    calls = 0
+
+    def __init__(self, vars, **_):
         super().__init__(vars, [])
-        self.calls, self.fail = [], fail
 
     def astep(self, point):
-        self.calls.append(None)
-        if self.fail and len(self.calls) == 60:
-            self.fail()
-        return np.full(1, float(len(self.calls))), [{}]
+        Counter.calls += 1
+        return np.full(1, float(Counter.calls)), [{}]
 
 
 @pytest.mark.parametrize("cores", [1, 2])
-def test_each_chain_has_its_own_step_state(quick, normal, cores):
-    step = Counter(normal.value_vars, model=normal)
-    result = extended([70, 150], **quick | {"step": step, "cores": cores})
-    np.testing.assert_array_equal(result["posterior"]["x"], [np.arange(51, 201)] * 2)
-    assert step.calls == []
+def test_state_outside_a_step_is_treated_as_pm_sample_treats_it(quick, normal, cores):
+    kwargs = quick | {"step": Counter(normal.value_vars, model=normal), "cores": cores}
+    Counter.calls = 0
+    ours = extended([70, 150], **kwargs)["posterior"]["x"].values
+    # Each chain counts on without a break; on one core, the second goes on from the first.
+    assert ours.shape == (2, 150)
+    assert (np.diff(ours) == 1).all()
+    assert ours[1, 0] - ours[0, 0] == (200 if cores == 1 else 0)
 
 
-@pytest.mark.parametrize(
-    ("fail", "error", "message"),
-    [(lambda: 1 / 0, ZeroDivisionError, "division"), (lambda: os._exit(1), RuntimeError, "died")],
-)
-def test_a_failing_worker_raises_and_leaves_no_process(quick, normal, fail, error, message):
-    step = Counter(normal.value_vars, model=normal, fail=fail)
-    before = set(multiprocessing.active_children())
-    with pytest.raises(error, match=message):
-        extended([100], **quick | {"step": step, "cores": 2})
-    assert set(multiprocessing.active_children()) <= before
+@pytest.mark.skipif(not internals.PYMC_6, reason="PyMC 5 does not tell a step the length")
+def test_a_step_that_is_told_the_length_gets_a_run_of_that_length(quick, normal):
+    class Buffered(ArrayStep):
+        def __init__(self, vars, **_):
+            super().__init__(vars, [])
+
+        def setup_chain(self, rng, tune, draws):
+            self.ready = list(rng.normal(3, 2, size=tune + draws))
+
+        def astep(self, point):
+            return np.array([self.ready.pop()]), [{}]
+
+    step = Buffered(normal.value_vars, model=normal)
+    result = sample(100, target=0.03, search=False, **quick | {"step": step, "cores": 2})
+    assert result.attrs["burnin_stopped_by"] == "target"
+    assert result["posterior"]["x"].mean() == pytest.approx(3, abs=3 * 0.03 * 2)
 
 
 @pytest.mark.parametrize(("cores", "reserved"), [(1, nutpie_chains.RESERVED_VALUES), (2, 1)])
@@ -100,7 +126,7 @@ def test_extended_nutpie_equals_uninterrupted_nutpie(model, nutpie, monkeypatch,
     monkeypatch.setattr(nutpie_chains, "RESERVED_VALUES", reserved)
     ours = extended([50, 3000], model=model, nuts_sampler="nutpie", cores=cores, **COMMON)
     compiled = nutpie.compile_pymc_model(model)
-    for chain, seed in enumerate(internals.seed_chains(7, 3)[1]):
+    for chain, seed in enumerate(read_settings(COMMON | {"model": model}).seed_chains()[1]):
         alone = nutpie.sample(
             compiled, draws=3000, tune=110, chains=1, seed=seed, progress_bar=False
         )
@@ -118,8 +144,8 @@ def test_sampler_and_layout_are_those_of_pm_sample(model, nutpie, layout, choice
         assert ours["posterior"].attrs[key] == theirs["posterior"].attrs[key]
 
 
-@pytest.mark.skipif(not internals.PYMC_6, reason="frozen models came with PyMC 6")
+@pytest.mark.skipif(not hasattr(optimization, "freeze_model"), reason="came with PyMC 6.5")
 def test_a_frozen_model_gives_the_same_chains(quick, normal):
-    frozen = pm.model.transform.optimization.freeze_model(normal)
+    frozen = optimization.freeze_model(normal)
     ours = extended([20], **quick | {"model": frozen, "step": pm.Slice(model=frozen)})
     assert_same_draws(ours, extended([20], **quick))

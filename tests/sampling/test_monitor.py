@@ -4,7 +4,7 @@ import pytest
 import xarray as xr
 
 from pymc_burnin.report.diagnose import examine
-from pymc_burnin.report.problems import NoAnswerError
+from pymc_burnin.report.problems import BurninWarning, NoAnswerError
 from pymc_burnin.sampling import BurninMonitor
 from pymc_burnin.sampling import monitor as monitor_module
 
@@ -81,6 +81,12 @@ def test_a_failing_assessment_does_not_end_the_run(run):
     assert run(300, monitor)["posterior"].sizes["draw"] == 300
     with pytest.raises(KeyError, match="misspelt"):
         _ = monitor.diagnosis
+
+
+def test_a_failing_on_update_does_not_end_the_run(run):
+    with pytest.warns(BurninWarning, match="(?s)on_update failed.*ZeroDivisionError"):
+        result = run(300, BurninMonitor(on_update=lambda _: 1 / 0))
+    assert result["posterior"].sizes["draw"] == 300
 
 
 def test_says_why_it_has_no_result(run):

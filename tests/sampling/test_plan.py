@@ -1,3 +1,5 @@
+import pickle
+
 import pymc as pm
 import pytest
 
@@ -13,6 +15,7 @@ def test_the_planned_run_meets_the_target_without_much_waste(quick, normal):
     assert 50 < planned.n0 < 300
     assert planned.pilot.draws < planned.draws
     assert f"draws={planned.draws}, tune=0, chains=2" in str(planned)
+    assert pickle.loads(pickle.dumps(planned)) == planned
     result = pm.sample(planned.draws, **kwargs | {"random_seed": 2})
     assert 0.5 < examine(result, n0=planned.n0).shortfall(0.05) <= 1
 

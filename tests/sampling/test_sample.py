@@ -10,13 +10,13 @@ import pytest
 
 from pymc_burnin.report.diagnose import examine
 from pymc_burnin.report.problems import BurninWarning, Status
-from pymc_burnin.sampling import run, sample
+from pymc_burnin.sampling import goal, plan, sample
 
 pytestmark = pytest.mark.filterwarnings("error::pymc_burnin.report.problems.BurninWarning")
 
 
 def length(result):
-    return result["posterior"].sizes["draw"] + result["burnin_posterior"].sizes["draw"]
+    return result["posterior"].sizes["draw"] + result["burnin_posterior"].sizes["burnin_draw"]
 
 
 def test_stops_near_the_length_that_the_target_needs(quick):
@@ -25,6 +25,7 @@ def test_stops_near_the_length_that_the_target_needs(quick):
     assert 2500 <= 2 * length(result) <= 2 * 2500
     assert examine(result).shortfall(0.02) <= 1
     assert abs(result["posterior"]["x"].mean() - 3) < 3 * 0.02 * 2
+    assert result.isel(draw=0)["posterior"]["x"].shape == (2,)
     assert result.attrs["burnin_target"] == 0.02
     assert result.attrs["burnin_target_met"] == 1
     assert result.attrs["burnin_status"] == "ok"
@@ -46,16 +47,20 @@ def test_burnin_is_set_aside_and_nothing_is_lost(quick, normal, tmp_path):
     result = sample(target={"x": 0.2}, **far)
     n0 = result.attrs["burnin_n0"]
     assert 50 < n0 < 300  # The chain walks down about 1.2 a draw.
-    assert result["burnin_sample_stats"].sizes["draw"] == n0
+    assert result["burnin_sample_stats"].sizes["burnin_draw"] == n0
     assert examine(result).rmse_bound["x"] <= 0.2
     whole = pm.sample(length(result), **far)["posterior"]["x"].values
     np.testing.assert_array_equal(result["burnin_posterior"]["x"], whole[:, :n0])
     np.testing.assert_array_equal(result["posterior"]["x"], whole[:, n0:])
 
+    for draw in (0, result["posterior"].sizes["draw"] - 1):
+        for picked in (result.isel(draw=draw), result.sel(draw=draw)):
+            np.testing.assert_array_equal(picked["posterior"]["x"], whole[:, n0 + draw])
+
     result.to_netcdf(tmp_path / "result.nc")
     stored = az.from_netcdf(tmp_path / "result.nc")
     assert json.loads(stored.attrs["burnin_target"]) == {"x": 0.2}
-    assert stored["burnin_posterior"].sizes["draw"] == n0
+    assert stored["burnin_posterior"].sizes["burnin_draw"] == n0
 
 
 def test_nutpie_meets_the_target_whatever_the_cores(model, nutpie):
@@ -98,7 +103,7 @@ def test_max_draws_returns_the_draws_and_says_how_many_are_needed(quick):
 
 
 def test_the_default_limit_bounds_memory(quick, monkeypatch):
-    monkeypatch.setattr(run, "DEFAULT_MAX_BYTES", 10_000)
+    monkeypatch.setattr(goal, "DEFAULT_MAX_BYTES", 10_000)
     with pytest.warns(BurninWarning, match="max_draws"):
         result = sample(200, target=0.001, **quick)
     assert 5000 < result["posterior"].nbytes <= 10_100
@@ -132,12 +137,12 @@ def test_max_time_returns_every_chain(endless):
 def test_ctrl_c_returns_every_chain(endless, monkeypatch):
     timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
 
-    def start_timer_and_examine(result):
+    def start_timer_and_examine(*arguments):
         if timer.ident is None:
             timer.start()
-        return examine(result)
+        return examine(*arguments)
 
-    monkeypatch.setattr(run, "examine", start_timer_and_examine)
+    monkeypatch.setattr(goal, "examine", start_timer_and_examine)
     with pytest.warns(BurninWarning, match="interrupted"):
         assert_cut_short(sample(**endless), "interrupt")
 
@@ -170,12 +175,20 @@ def test_separate_modes_stop_the_run_early(quick):
     assert length(result) <= 3200
 
 
-def test_divergences_stop_the_run_early(quick, normal):
-    step = pm.NUTS(model=normal, step_scale=3.6, adapt_step_size=False, Emax=2)
-    with pytest.warns(BurninWarning, match="gave up.*diverg"):
-        result = sample(target=0.01, **quick | {"step": step, "tune": 0})
-    assert result.attrs["burnin_status"] == Status.DIVERGENCES
-    assert length(result) <= 2000
+def test_a_variable_without_a_mean_blocks_nothing_outside_target_vars(quick):
+    with pm.Model():
+        pm.Normal("x")
+        pm.HalfCauchy("nuisance", 1)
+        kwargs = quick | {"model": None, "step": pm.Slice(), "target": 0.03, "target_vars": "x"}
+        result, planned = sample(**kwargs), plan(**kwargs)
+    assert result.attrs["burnin_target_met"] == 1
+    assert examine(result).status == Status.HEAVY_TAIL
+    assert 500 < planned.draws < 3000
+
+
+def test_a_target_beyond_any_length_runs_to_the_limit(quick):
+    with pytest.warns(BurninWarning, match="max_draws"):
+        assert length(sample(target=1e-12, max_draws=700, **quick)) == 700
 
 
 def test_the_bar_shows_the_bound_against_the_target(quick, capsys):
@@ -200,6 +213,16 @@ def test_the_bar_shows_the_bound_against_the_target(quick, capsys):
         ({"return_inferencedata": False}, ValueError, "not supported"),
         ({"nuts_sampler": "nutpie"}, ValueError, "no step="),
         ({"target_accept": 0.9, "nuts": {"target_accept": 0.8}}, ValueError, "twice"),
+        ({"target_accept": 1.5}, ValueError, "between 0 and 1"),
+        ({"target": {"x": [0.1, 0.2]}}, ValueError, "shape"),
+        ({"target_vars": ["z"]}, KeyError, "z"),
+        ({"idata_kwargs": {"log_likelihood": ["z"]}}, KeyError, "z"),
+        ({"idata_kwargs": {"log_likelyhood": True}}, ValueError, "log_likelyhood"),
+        ({"idata_kwargs": {"dims": {"x": ["a", "b"]}}}, ValueError, "idata_kwargs do not fit"),
+        ({"callback": "print"}, TypeError, "callable"),
+        ({"checkpoint": "no/such/folder/run.nc"}, FileNotFoundError, "no folder"),
+        ({"checkpoint": "."}, ValueError, "netCDF"),
+        ({"resume": {"x": [1.0]}}, TypeError, "resume takes"),
         ({"tunes": 10}, ValueError, "tunes"),
     ],
 )

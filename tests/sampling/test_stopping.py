@@ -8,35 +8,41 @@ from scipy.signal import lfilter
 
 from pymc_burnin.report.diagnose import examine
 from pymc_burnin.report.problems import Status
-from pymc_burnin.sampling.stopping import is_hopeless, next_length
+from pymc_burnin.sampling.stopping import Seen, is_hopeless, next_length, see
+
+
+def after(draws, needed, relaxations, *, continues=True, before=None):
+    checks = [Seen(0, frozenset(), before, 0), Seen(draws, frozenset(), needed, relaxations)]
+    return next_length(checks, continues=continues)
+
 
 lengths = st.integers(1, 10**7)
 
 
 @given(lengths, st.none() | lengths)
 def test_a_roughly_known_run_grows_but_at_most_doubles(draws, needed):
-    assert draws < next_length(draws, needed, 100, resumable=True) <= 2 * draws
+    assert draws < after(draws, needed, 100) <= 2 * draws
 
 
 @given(lengths, lengths)
 def test_a_well_known_need_is_reached_in_few_bounded_leaps(draws, more):
     needed, checks = draws + more, [draws]
     while checks[-1] < needed:
-        checks.append(next_length(checks[-1], needed, 10**5, resumable=True))
+        checks.append(after(checks[-1], needed, 10**5))
     assert checks[-1] <= 1.1 * needed + 1
     assert len(checks) <= 3 + np.log(needed / draws) / np.log(5)
-    assert all(after <= 5.15 * before + 1 for before, after in pairwise(checks))
+    assert all(late <= 5.15 * early + 1 for early, late in pairwise(checks))
 
 
 @given(lengths, lengths)
 def test_a_fresh_run_is_longer_than_both_the_pilot_and_the_need(draws, needed):
-    assert max(draws, needed) < next_length(draws, needed, 100, resumable=False)
+    assert max(draws, needed) < after(draws, needed, 100, continues=False)
 
 
 def test_a_sudden_rise_in_the_draws_needed_waits_for_a_second_check():
-    assert next_length(2000, 4000, 10**5, resumable=True, before=1900) == 2200
-    assert next_length(2200, 4000, 10**5, resumable=True, before=4000) > 4000
-    assert next_length(2000, 4000, 10**5, resumable=False, before=1900) > 4000
+    assert after(2000, 4000, 10**5, before=1900) == 2200
+    assert after(2200, 4000, 10**5, before=4000) > 4000
+    assert after(2000, 4000, 10**5, continues=False, before=1900) > 4000
 
 
 def gives_up_at(draws):
@@ -46,7 +52,7 @@ def gives_up_at(draws):
         found = examine(draws[:, :length])
         if found.status is Status.OK:
             return None
-        checks.append((length, {problem.status for problem in found.problems}))
+        checks.append(see(found, None))
         if is_hopeless(checks, found):
             return length
     pytest.fail("undecided")
@@ -66,7 +72,8 @@ def test_separate_modes_are_given_up_and_slow_chains_are_not(seed):
 
 
 def test_a_problem_must_persist_without_a_break():
-    found, bad = examine(np.zeros((2, 100))), {Status.FROZEN}
-    assert not is_hopeless([(500, bad), (1000, bad)], found)
-    assert is_hopeless([(500, bad), (1000, bad), (4000, bad)], found)
-    assert not is_hopeless([(500, bad), (1000, set()), (4000, bad)], found)
+    found = examine(np.zeros((2, 100)))
+    first, second, third = (see(found, None)._replace(draws=draws) for draws in (500, 1000, 4000))
+    assert not is_hopeless([first, second], found)
+    assert is_hopeless([first, second, third], found)
+    assert not is_hopeless([first, second._replace(problems=frozenset()), third], found)

@@ -1,0 +1,190 @@
+"""Take up a trace, once it is known to come from this model and these data."""
+
+import zlib
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any, NoReturn
+
+import numpy as np
+import pymc as pm
+import pytensor
+import xarray as xr
+
+from pymc_burnin.adapters.groups import is_a, opened
+from pymc_burnin.sampling.frontends import Frontend
+from pymc_burnin.sampling.groups import Groups, count_draws, read_groups, statistic
+from pymc_burnin.sampling.mending import ACCEPTANCE
+from pymc_burnin.sampling.settings import LOG_DENSITIES, Settings, read_settings
+
+# This many draws a chain are computed again. A quarter must agree: HamiltonianMC records the
+# density of a rejected proposal, and a transform can lose digits.
+COMPARED_DRAWS = 4
+AGREEING = 0.25
+# What rounding can do to a log density, which is a long sum that can cancel.
+ROUNDING = {"float64": 1e-8, "float32": 1e-4}
+FINGERPRINT = "burnin_fingerprint"
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What a run starts with: a trace to extend, and the draws already set aside."""
+
+    trace: Groups = field(default_factory=dict)
+    burnin: Groups = field(default_factory=dict)
+    attrs: dict[str, Any] = field(default_factory=dict)
+
+
+def take_up(resume: Any, frontend: Frontend) -> tuple[Settings, Earlier]:
+    """Return the settings that continue a trace; what the caller left open, the trace decides."""
+    given = {name: value for name, value in frontend.arguments.items() if name != "resume"}
+    if resume is None:
+        return read_settings(given), Earlier()
+    earlier = _read(resume)
+    groups = earlier.trace
+    # A run that ended while tuning has nothing to keep, but its chains are on their way.
+    tuned = count_draws(groups) > 0
+    draws = groups["posterior" if tuned else "warmup_posterior"]
+    if given.get("chains") not in (None, draws.sizes["chain"]):
+        _refuse(f"it has {draws.sizes['chain']} chains, and chains={given['chains']} was given")
+    settings = read_settings(given | {"chains": draws.sizes["chain"]})
+    model = settings.model
+    stored = [rv.name for rv in model.unobserved_RVs if rv.name in draws]
+    if tuned:
+        draws = groups["posterior"] = frontend.complete(draws)
+    _check_variables(draws, settings, given.get("var_names") is not None)
+    _check_data(groups, model)
+    past = frontend.to_sampler(draws) if tuned else draws
+    if tuned:
+        _check_values(groups, past, settings)
+
+    asked = settings.options["idata_kwargs"] or {}
+    densities = {name: list(groups.pop(name)) for name in LOG_DENSITIES if name in groups}
+    options: dict[str, Any] = {"idata_kwargs": densities | asked}
+    if given.get("var_names") is None:
+        options["var_names"] = stored
+    if tuned and not given.get("tune") and "tuning_steps" in draws.attrs:
+        options["tune"] = int(draws.attrs["tuning_steps"])
+    if given.get("nuts_sampler") is None and draws.attrs.get("inference_library") == "pymc":
+        options["nuts_sampler"] = "pymc"
+    accept, rates = None, statistic(groups, *ACCEPTANCE)
+    if rates is not None and given.get("step") is None and "target_accept" not in settings.nuts:
+        accept = float(np.clip(np.nanmean(rates), 0.8, 0.999))
+    # The same seed as before must not repeat the same random numbers.
+    rng = np.random.default_rng([int(settings.rng.integers(2**63)), _checksum(past, model)])
+    settings = replace(settings, past=past, resumed=tuned, target_accept=accept, rng=rng)
+    return settings.with_options(**options), earlier if tuned else replace(earlier, trace={})
+
+
+def fingerprint(groups: Groups, frontend: Frontend, settings: Settings) -> dict[str, Any]:
+    """Return an attr by which `take_up` knows the model, if the sampler records no density."""
+    if _recorded_density(groups) is not None or not count_draws(groups):
+        return {}
+    last = frontend.to_sampler(groups["posterior"].isel(chain=[0], draw=[-1]))
+    return {
+        FINGERPRINT: [_checksum(last, settings.model), settings.points.log_density(last).item()]
+    }
+
+
+def _read(resume: Any) -> Earlier:
+    result = opened(resume)
+    if not (isinstance(result, xr.DataTree) or is_a(result, "InferenceData")):
+        kind = type(resume).__name__
+        raise TypeError(f"resume takes what pm.sample returns, or its path, not a {kind}.")
+    trace, burnin = {}, {}
+    for name, group in read_groups(result).items():
+        group = group.compute().transpose("chain", "draw", ..., missing_dims="ignore")
+        if name.startswith("burnin_"):
+            dims = {"burnin_draw": "draw"} if "burnin_draw" in group.dims else {}
+            group = group.transpose("chain", *dims, ...).rename(dims)
+            burnin[name.removeprefix("burnin_")] = group
+        else:
+            trace[name] = group
+    if result is not resume:
+        result.close()  # The file may be the checkpoint too.
+    drawn = [trace[name] for name in ("posterior", "warmup_posterior") if name in trace]
+    if not any(group.sizes.get("draw") and "chain" in group.dims for group in drawn):
+        _refuse("it has no posterior with the dimensions chain and draw")
+    return Earlier(trace, burnin, dict(result.attrs))
+
+
+def _check_variables(draws: xr.Dataset, settings: Settings, chosen: bool) -> None:
+    model = settings.model
+    needed = [rv.name for rv in model.free_RVs] + (settings.names if chosen else [])
+    if missing := [name for name in dict.fromkeys(needed) if name not in draws]:
+        _refuse(
+            f"it has no draws of {missing}. It is from another model, or var_names left them out"
+        )
+    known = {var.name for var in (*model.unobserved_RVs, *model.value_vars)}
+    if unknown := [name for name in draws if name not in known]:
+        _refuse(f"it has draws of {unknown}, which this model does not have")
+    shapes = model.eval_rv_shapes()
+    for rv in model.free_RVs:
+        if (shape := draws[rv.name].shape[2:]) != (own := tuple(map(int, shapes[rv.name]))):
+            # Bambi reorders dimensions, but keeps their names.
+            dims = model.named_vars_to_dims.get(rv.name, ())
+            if len(shape) != len(own) or tuple(map(draws.sizes.get, dims)) != own:
+                _refuse(f"'{rv.name}' has shape {shape} there, and {own} in this model")
+        if not np.isfinite(draws[rv.name].isel(draw=-1)).all():
+            _refuse(f"the last draw of '{rv.name}' is missing in some chain; cut the unwritten end")
+    for dim, labels in model.coords.items():
+        # Other labels, such as dates and tuples, come back from a file in another form.
+        plain = labels is not None and all(isinstance(label, str | Real) for label in labels)
+        if plain and dim in draws.coords and [*draws[dim].values] != [*labels]:
+            _refuse(f"its labels of '{dim}' are not this model's")
+
+
+def _check_data(groups: Groups, model: Any) -> None:
+    ours = read_groups(pm.to_inference_data(posterior_predictive={}, model=model))
+    for kind in ("observed_data", "constant_data"):
+        theirs, own = groups.get(kind, xr.Dataset()), ours.get(kind, xr.Dataset())
+        if kind == "observed_data" and theirs and {*theirs} != {*own}:
+            _refuse(f"it was fitted to {[*theirs]}, and this model observes {[*own]}")
+        for name in {*theirs} & {*own}:
+            if not np.array_equal(theirs[name], own[name], equal_nan=True):
+                _refuse(f"it was fitted to other data: the values of '{name}' differ")
+
+
+def _check_values(groups: Groups, past: xr.Dataset, settings: Settings) -> None:
+    """Only the numbers show a changed prior, or data that the model holds as a plain array."""
+    at = np.unique(np.linspace(0, past.sizes["draw"] - 1, COMPARED_DRAWS).astype(int))
+    some = past.isel(draw=at)
+    ours = settings.points.log_density(some)
+    if not np.isfinite(ours[:, -1]).all():
+        _refuse("this model gives its last draws no density")
+    pairs = []
+    recorded, mark = _recorded_density(groups), past.attrs.get(FINGERPRINT)
+    if recorded is not None and recorded.shape == (past.sizes["chain"], past.sizes["draw"]):
+        # NumPyro records the negative.
+        pairs.append(("the log density", np.abs(recorded[:, at]), np.abs(ours)))
+    elif mark is not None and mark[0] == _checksum(past, settings.model):
+        pairs.append(("the log density", np.array([[mark[1]]]), ours[:1, -1:]))
+    for name, values in settings.points.deterministics(some).items():
+        dims = settings.model.named_vars_to_dims.get(name, ())
+        theirs = some[name].transpose("chain", "draw", *dims, ..., missing_dims="ignore")
+        pairs.append((f"'{name}'", theirs.values, values))
+    rounding = ROUNDING[pytensor.config.floatX]
+    for what, stored, values in pairs:
+        close = stored.shape == values.shape and np.isclose(
+            stored, values, rounding, rounding, equal_nan=True
+        )
+        if not np.any(close) or np.reshape(close, (*stored.shape[:2], -1)).all(2).mean() < AGREEING:
+            _refuse(
+                f"at its draws, {what} differs in this model, so the priors or data have changed"
+            )
+
+
+def _recorded_density(groups: Groups) -> Any:
+    recorded = statistic(groups, "lp", "logp", "model_logp")
+    # A compound step records zeros unless NUTS moves last.
+    usable = recorded is not None and recorded[..., -1].all() and np.isfinite(recorded).all()
+    return recorded[..., -1] if usable else None
+
+
+def _checksum(draws: xr.Dataset, model: Any) -> int:
+    """Identify the first chain's last draw."""
+    last = [np.ravel(draws[rv.name].values[0, -1]) for rv in model.free_RVs]
+    return zlib.crc32(np.concatenate(last, dtype=float).tobytes())
+
+
+def _refuse(cause: str) -> NoReturn:
+    raise ValueError(f"This trace cannot be resumed: {cause}.")

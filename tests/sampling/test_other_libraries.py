@@ -1,0 +1,61 @@
+"""Models that are built on PyMC give the posterior that they give without this package."""
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+import pytest
+
+from pymc_burnin.sampling import sample
+
+pytestmark = pytest.mark.filterwarnings("ignore::pymc_burnin.report.problems.BurninWarning")
+QUIET = {"chains": 2, "cores": 1, "random_seed": 1, "quiet": True}
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_bart_finds_the_noise_that_it_finds_under_pm_sample(cores):
+    pmb = pytest.importorskip("pymc_bart")
+    rng = np.random.default_rng(1)
+    x = rng.uniform(-1, 1, size=(80, 1))
+    y = np.sign(x[:, 0]) + 0.2 * rng.normal(size=80)
+    kwargs = QUIET | {"cores": cores, "tune": 300}
+    with pm.Model():
+        pm.Normal("y", pmb.BART("mu", x, y, m=10), pm.HalfNormal("sigma"), observed=y)
+        ours = sample(200, target={"sigma": 1e-4}, max_draws=400, **kwargs)
+        theirs = pm.sample(400, **kwargs)
+    assert ours.attrs["burnin_stopped_by"] == "max_draws"
+    noise = [result["posterior"]["sigma"].values.mean() for result in (ours, theirs)]
+    assert noise[0] == pytest.approx(noise[1], rel=0.15)
+
+
+@pytest.fixture(scope="module")
+def bambi():
+    bmb = pytest.importorskip("bambi")
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": 10 + rng.normal(size=80), "g": np.repeat([*"abcdefgh"], 10)})
+    data["y"] = 2.5 + 2 * data["x"] + np.repeat(rng.normal(size=8), 10) + 2 * rng.normal(size=80)
+    model = bmb.Model("y ~ x + (1|g)", data)
+    return model, model.fit(400, tune=400, target_accept=0.95, **QUIET)
+
+
+def test_a_bambi_model_gives_what_its_fit_gives(bambi, layout):
+    model, fit = bambi
+    result = sample(target=0.1, model=model, tune=400, target_accept=0.95, **QUIET)
+    assert result.attrs["burnin_target_met"] == 1
+    assert layout(result) == layout(fit)
+    assert result["posterior"].attrs["modeling_interface"] == "bambi"
+    for name, theirs in fit["posterior"].items():
+        apart = result["posterior"][name].mean(["chain", "draw"]) - theirs.mean(["chain", "draw"])
+        assert (abs(apart) < 0.4 * theirs.std(["chain", "draw"])).all()
+
+
+def test_a_bambi_fit_is_resumed(bambi, whole):
+    model, fit = bambi
+    asked = {"include_response_params": True, "idata_kwargs": {"log_likelihood": True}}
+    result = sample(target=0.05, model=model, resume=fit, search=False, **asked, **QUIET)
+    for name in ("Intercept", "1|g"):
+        np.testing.assert_array_equal(whole(result, name)[:, :400], fit["posterior"][name])
+    intercept = fit["posterior"]["Intercept"]
+    assert abs(result["posterior"]["Intercept"].mean() - intercept.mean()) < 0.3 * intercept.std()
+    assert {*result["posterior"].data_vars} == {*fit["posterior"].data_vars, "mu"}
+    theirs = model.compute_log_likelihood(result, inplace=False)["log_likelihood"]["y"]
+    np.testing.assert_allclose(result["log_likelihood"]["y"], theirs)

@@ -1,0 +1,212 @@
+"""`resume=` and `checkpoint=`."""
+
+import multiprocessing
+import os
+import sys
+import warnings
+
+import numpy as np
+import pymc as pm
+import pytest
+import xarray as xr
+
+from pymc_burnin.report.problems import BurninWarning
+from pymc_burnin.sampling import checkpoint, sample
+
+pytestmark = pytest.mark.filterwarnings("error::pymc_burnin.report.problems.BurninWarning")
+QUIET = {"cores": 1, "random_seed": 1, "quiet": True}
+
+
+def regression(prior=1.0, slope=2.0, observed=(1.0, 3.0), power=2, shape=2, name="x"):
+    with pm.Model() as model:
+        x = pm.Normal(name, 0, prior, shape=shape)
+        noise = pm.HalfNormal("noise")
+        pm.Deterministic("power", noise**power)
+        pm.Normal("y", slope * x[0], 1 + noise, observed=observed)
+    return model
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    model = regression()
+    return model, pm.sample(200, tune=200, chains=2, nuts_sampler="pymc", model=model, **QUIET)
+
+
+@pytest.mark.parametrize("sampler", ["pymc", "nutpie"])
+def test_a_run_of_pm_sample_is_kept_and_extended(model, whole, request, sampler):
+    if sampler == "nutpie":
+        request.getfixturevalue("nutpie")
+    with model:
+        first = pm.sample(300, chains=3, nuts_sampler=sampler, **QUIET)
+        # On a copy, since PyMC 5 can leave the model unusable.
+        pm.sample_posterior_predictive(
+            first, model.copy(), extend_inferencedata=True, progressbar=False
+        )
+        pm.compute_log_likelihood(first, progressbar=False)
+        before = first["posterior"]["x"].values.copy()
+        result = sample(target=0.015, resume=first, search=False, nuts_sampler=sampler, **QUIET)
+    x = result["posterior"]["x"]
+    np.testing.assert_array_equal(first["posterior"]["x"], before)
+    np.testing.assert_array_equal(whole(result)[:, :300], before)
+    assert len(np.unique(whole(result, "scale"))) > 0.7 * whole(result, "scale").size
+    np.testing.assert_allclose(x.mean(["chain", "draw"]), [1, -2], atol=3 * 0.015 * 0.71)
+    assert x["draw"].values.tolist() == list(range(x.sizes["draw"]))
+    assert result["log_likelihood"]["y"].shape == x.shape
+    assert "posterior_predictive" in result
+    assert {*result["sample_stats"].data_vars} == {*first["sample_stats"].data_vars}
+
+
+def test_chains_go_on_from_their_last_states_with_new_random_numbers(quick, normal, whole):
+    kwargs = quick | {"step": pm.Metropolis(scaling=0.01, model=normal), "tune": 0}
+    first = pm.sample(100, initvals=[{"x": -1.0}, {"x": 7.0}], quiet=True, **kwargs)
+    with pytest.warns(BurninWarning, match="max_draws"):
+        result = sample(target=0.1, resume=first, max_draws=200, search=False, **kwargs)
+    moves = np.diff(whole(result))
+    assert moves.shape == (2, 199)
+    assert np.abs(moves).max() < 0.05
+    assert abs(np.corrcoef(moves[:, :99].ravel(), moves[:, 100:].ravel())[0, 1]) < 0.25
+
+
+def test_the_tuning_of_nuts_is_rebuilt_from_the_trace():
+    tuning = []
+    with pm.Model():
+        pm.Normal("x", 0, [1e-3, 1, 1e3])
+        first = pm.sample(400, chains=2, nuts_sampler="pymc", target_accept=0.97, **QUIET)
+        watch = {"callback": lambda trace, draw: tuning.append(draw.tuning)}
+        result = sample(target=0.03, resume=first, search=False, **watch, **QUIET)
+    old, new = first["sample_stats"], result["sample_stats"].isel(draw=slice(400, None))
+    assert sum(tuning) == 2 * 200
+    assert 0.6 < new["n_steps"].mean() / old["n_steps"].mean() < 1.6
+    assert new["acceptance_rate"].mean() == pytest.approx(0.97, abs=0.02)
+
+
+def test_a_trace_that_is_long_enough_is_returned_without_a_draw(fitted, whole):
+    model, first = fitted
+    kwargs = {"model": model, "search": False, "callback": pytest.fail, **QUIET}
+    result = sample(100, target=0.5, resume=first, **kwargs)
+    np.testing.assert_array_equal(whole(result), first["posterior"]["x"])
+
+
+def test_another_sampler_can_take_over(quick, normal, whole):
+    first = pm.sample(300, quiet=True, **quick | {"step": pm.Slice(model=normal)})
+    kwargs = {"model": normal, "search": False, **QUIET}
+    result = sample(target=0.04, resume=first, **kwargs)
+    np.testing.assert_array_equal(whole(result)[:, :300], first["posterior"]["x"])
+    assert {"nstep_in", "diverging"} <= {*result["sample_stats"].data_vars}
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"name": "z"}, r"no draws of \['z'\]"),
+        ({"shape": 3}, r"'x' has shape \(2,\) there, and \(3,\)"),
+        ({"observed": (1.0, 3.1)}, "other data: the values of 'y'"),
+        ({"observed": (1.0, 3.0, 2.0)}, "other data"),
+        ({"prior": 1.01}, "log density differs"),
+        ({"slope": 2.01}, "log density differs"),
+        ({"power": 3}, "'power' differs"),
+    ],
+)
+def test_a_trace_of_another_model_is_refused(fitted, change, cause):
+    with pytest.raises(ValueError, match=f"cannot be resumed.*{cause}"):
+        sample(target=0.1, resume=fitted[1], model=regression(**change))
+
+
+def test_another_number_of_chains_is_refused(fitted):
+    with pytest.raises(ValueError, match="2 chains, and chains=4"):
+        sample(target=0.1, resume=fitted[1], model=fitted[0], chains=4)
+
+
+def test_another_prior_is_seen_where_the_sampler_records_no_density(quick):
+    first = sample(target=0.1, search=False, **quick)
+    with pm.Model():
+        pm.Normal("x", 3, 2.1)
+        with pytest.raises(ValueError, match="log density differs"):
+            sample(target=0.1, resume=first)
+
+
+def test_a_released_result_keeps_its_burn_in(quick, normal, whole):
+    kwargs = quick | {"step": pm.Metropolis(scaling=3, model=normal), "tune": 0, "search": False}
+    first = sample(target=0.2, initvals={"x": 100.0}, **kwargs)
+    groups = {name: first[name] for name in ("posterior", "sample_stats")}
+    groups = {
+        name: xr.Dataset(dict(group.data_vars), attrs=group.attrs) for name, group in groups.items()
+    }
+    # Version 0.1 numbered the kept draws from n0, and called the burn-in's dimension `draw` too.
+    n0 = first.attrs["burnin_n0"]
+    groups = {name: group.assign_coords(draw=group["draw"] + n0) for name, group in groups.items()}
+    groups["burnin_posterior"] = (
+        first["burnin_posterior"]["x"].rename(burnin_draw="draw").to_dataset()
+    )
+    for earlier in (first, xr.DataTree.from_dict(groups)):
+        result = sample(target=0.05, resume=earlier, **kwargs)
+        np.testing.assert_array_equal(whole(result)[:, : whole(first).shape[1]], whole(first))
+        assert result.attrs["burnin_n0"] >= n0 > 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_a_killed_job_resumes_from_its_checkpoint(quick, whole, tmp_path, monkeypatch):
+    path, kwargs = tmp_path / "run.nc", quick | {"target": 0.02, "search": False}
+    monkeypatch.setattr(checkpoint, "INTERVAL_SECONDS", 0)
+    monkeypatch.setattr(checkpoint, "INTERVAL_PER_WRITE", 0)
+
+    def die(trace, draw):
+        if draw.draw_idx == 50 + 400:
+            os._exit(9)
+
+    context = multiprocessing.get_context("fork")
+    job = context.Process(target=sample, kwargs=kwargs | {"callback": die, "checkpoint": path})
+    job.start()
+    job.join()
+    with xr.open_datatree(path) as saved:
+        held = saved["posterior"]["x"].values
+    assert (job.exitcode, held.shape) == (9, (2, 400))
+
+    monkeypatch.undo()
+    result = sample(resume=path, checkpoint=path, **kwargs)
+    np.testing.assert_array_equal(whole(result)[:, :400], held)
+    assert result.attrs["burnin_target_met"] == 1
+    with xr.open_datatree(path) as saved:
+        assert saved.attrs == result.attrs
+        np.testing.assert_array_equal(whole(saved), whole(result))
+    assert os.listdir(tmp_path) == ["run.nc"]
+
+
+@pytest.mark.parametrize("sampler", ["pymc", "nutpie"])
+def test_a_checkpoint_holds_the_free_variables_that_var_names_leaves_out(sampler, tmp_path, whole):
+    kwargs = {"var_names": ["power"], "nuts_sampler": sampler, "search": False, **QUIET}
+    with regression():
+        first = sample(200, target=0.2, checkpoint=tmp_path / "run.nc", **kwargs)
+        result = sample(target=0.04, resume=tmp_path / "run.nc", **kwargs)
+        with pytest.raises(ValueError, match="var_names left them out"):
+            sample(target=0.04, resume=first, **kwargs)
+    assert not {"x", "noise"} & {*result["posterior"].data_vars}
+    np.testing.assert_array_equal(whole(result, "power")[:, :200], whole(first, "power")[:, :200])
+
+
+def test_a_run_that_ended_while_tuning_resumes(quick, tmp_path):
+    def leave(trace, draw):
+        if (draw.chain, draw.draw_idx) == (1, 30):
+            sys.exit(3)
+
+    kwargs = quick | {"target": 0.1, "search": False, "checkpoint": tmp_path / "run.nc"}
+    with pytest.raises(SystemExit):
+        sample(callback=leave, **kwargs)
+    assert sample(resume=tmp_path / "run.nc", **kwargs).attrs["burnin_target_met"] == 1
+
+
+def test_an_older_file_is_never_overwritten(quick, tmp_path):
+    (tmp_path / "run.nc").write_text("hours of work")
+    with pytest.warns(BurninWarning, match=r"is now 'run\.1\.nc'"):
+        sample(target=0.1, checkpoint=tmp_path / "run.nc", search=False, **quick)
+    assert (tmp_path / "run.1.nc").read_text() == "hours of work"
+
+
+def test_a_checkpoint_that_cannot_be_written_does_not_end_the_run(quick, tmp_path):
+    folder = tmp_path / "gone"
+    folder.mkdir()
+    kwargs = {"callback": lambda **_: folder.exists() and folder.rmdir(), "search": False}
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        result = sample(target=0.02, checkpoint=folder / "run.nc", **quick | kwargs)
+    assert result.attrs["burnin_stopped_by"] == "target"
+    assert "could not be written" in str(caught[-1].message)
