@@ -17,7 +17,7 @@ DRAW_NAMES = ("draw", "iter__", ".iteration", "draw__", ".draw")
 STEP_NAMES = (*DRAW_NAMES, "iteration", "iter", "sample", "state", "gen", "generation", "step")
 ROW_LABELS = re.compile(r"|index|unnamed: \d+|\.\.\.\d+")
 # The two columns of a table with a row for each variable of each draw, as ggmcmc's.
-LONG_FORMS = ({"parameter", "value"}, {"variable", "value"}, {".variable", ".value"})
+LONG_FORMS = (("parameter", "value"), ("variable", "value"), (".variable", ".value"))
 # Stan records these beside the parameters.
 STAN_STATS = {
     "lp__": "lp",
@@ -48,15 +48,12 @@ def frame_sheet(frame: pd.DataFrame) -> Sheet:
     words = {name: str(name).strip().lower() for name in [*frame.index.names, *frame.columns]}
     chain, chain_columns = _chain(frame, words)
     others = {words[name]: name for name in frame.columns if name not in chain_columns}
-    for form in LONG_FORMS:
-        steps = [name for word in STEP_NAMES for name in words if words[name] == word]
-        if (
-            steps
-            and {w for w in others if w not in STEP_NAMES and not ROW_LABELS.fullmatch(w)} == form
-        ):
-            value, name = (frame[others[word]].to_numpy() for word in sorted(form, key=_is_name))
-            if name.dtype.kind == "O":
-                return from_long(chain, _numbered(_column(frame, steps[0])), name, value)
+    steps = _named(words, STEP_NAMES)
+    rest = {word for word in others if word not in STEP_NAMES and not ROW_LABELS.fullmatch(word)}
+    for label, value in LONG_FORMS:
+        if steps and rest == {label, value} and frame[others[label]].dtype.kind == "O":
+            columns = (frame[others[word]].to_numpy() for word in (label, value))
+            return from_long(chain, _numbered(_column(frame, steps[0])), *columns)
     step, counters, notes = _step(frame, words, chain)
     stats = {name: words[name] for name in frame.columns if words[name] in STAN_STATS}
     repeats, weights, remarks = _repeats(frame, others, numbered=step is not None)
@@ -73,12 +70,13 @@ def frame_sheet(frame: pd.DataFrame) -> Sheet:
     )
 
 
-def _is_name(word: str) -> bool:
-    return not word.endswith("value")
+def _named(words: dict[Any, str], wanted: tuple[str, ...]) -> list[Hashable]:
+    """Return the columns and index levels that bear these names, in the order of `wanted`."""
+    return sorted((n for n in words if words[n] in wanted), key=lambda n: wanted.index(words[n]))
 
 
 def _chain(frame: pd.DataFrame, words: dict[Any, str]) -> tuple[Array | None, list[Hashable]]:
-    named = [name for word in CHAIN_NAMES for name in words if words[name] == word]
+    named = _named(words, (*CHAIN_NAMES, "walker"))
     columns = {name: _column(frame, name) for name in named}
     found = [
         name
@@ -99,7 +97,7 @@ def _step(
     codes = np.zeros(len(frame), dtype=int) if chain is None else pd.factorize(chain)[0]
     order = np.argsort(codes, kind="stable")
     steps: dict[Hashable, Array] = {}
-    for name in (name for word in STEP_NAMES for name in words if words[name] == word):
+    for name in _named(words, STEP_NAMES):
         values = _column(frame, name)
         if name in DRAW_NAMES:
             steps[name] = _numbered(values)
@@ -115,11 +113,7 @@ def _step(
         and (frame[name].dtype.kind not in "biuf" or _are_whole(_as_numbers(frame[name])))
         and (words[name] != "index" or frame[name].is_unique)
     ]
-    strided = [
-        name
-        for name in _strided(frame, order)
-        if name not in steps and words[name] not in CHAIN_NAMES and frame.shape[1] > 1
-    ]
+    strided = [name for name in _strided(frame, order) if name not in steps and frame.shape[1] > 1]
     # Any counter shows where chains were joined, but its order is not theirs within a chain column.
     counting = [*steps.values(), *(frame[name].to_numpy() for name in strided if chain is None)]
     unknown = ", ".join(repr(n) for n in strided if not ROW_LABELS.fullmatch(words[n]))

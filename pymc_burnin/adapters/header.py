@@ -12,7 +12,8 @@ TOP_LINES, LEAST_LINES, TOP_BYTES = 60, 6, 2**20
 # Room for a row of a million numbers.
 MAX_LINE_BYTES = 2**25
 # MrBayes writes its one comment in brackets, and a spreadsheet may put a comment in quotes.
-COMMENT = re.compile(r'[\s"\ufeff]*(#|\[ID:)', re.IGNORECASE)
+# A spreadsheet's errors, such as #DIV/0!, are no comments.
+COMMENT = re.compile(r'[\s"\ufeff]*(#(?![A-Z/0]+[!?]|N/A)|\[(?i:ID):)')
 BLANK = re.compile(r'[\s,;|"\ufeff]*')
 # What is meant for a number, whether or not pandas can read it.
 NUMERAL = re.compile(
@@ -33,7 +34,7 @@ class Header:
     def fields(self, line: str) -> list[str]:
         line = line.lstrip("\ufeff").rstrip("\r\n")
         if self.separator == " ":
-            line = line.replace("\t", " ").strip()
+            line = " ".join(line.split())
         reader = csv.reader([line], delimiter=self.separator, skipinitialspace=True)
         return [field.strip() for field in next(reader)]
 

@@ -67,6 +67,12 @@ class Sheet:
         chain = np.zeros(size, dtype=int) if self.chain is None else np.asarray(self.chain)
         if (absent := pd.isna(step) | pd.isna(chain)).any():
             raise ValueError(f"{self._row(absent.argmax())} has no chain or no draw.")
+        # Points between the thousands would put a file's rows in another order.
+        if self.frame.index.name == "line" and not (whole := is_whole(step)).all():
+            row = whole.argmin()
+            raise ValueError(
+                f"{self._row(row)} has the step {step[row]}, which is no whole number."
+            )
         if self.chain is None:
             chain = _restarts(step)
         codes, labels = pd.factorize(chain, sort=True)

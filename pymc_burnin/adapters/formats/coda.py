@@ -12,7 +12,7 @@ from pymc_burnin.adapters.table import Table
 from pymc_burnin.estimation.columns import Array
 
 CHAIN = re.compile(r"chain\d+(?=\.txt$)", re.IGNORECASE)
-ENTRY = re.compile(r"^(\S.*?)([ \t]+)(\d+)([ \t]+)(\d+)(?=[ \t]*\r?$)", re.MULTILINE)
+ENTRY = re.compile(r"(?<![^\r\n])([^\r\n]*?\S)([ \t]+)(\d+)([ \t]+)(\d+)(?=[ \t]*(?:[\r\n]|$))")
 
 
 def index_of(path: Path) -> Path:
@@ -37,7 +37,7 @@ def read_table(table: Table) -> Sheet | None:
     if table.named or frame.shape[1] != 2 or not (index := existing(index_of(table.path))):
         return None
     text = index.read_bytes().decode(errors="surrogateescape")
-    entries = [(m[1].strip('\ufeff"'), int(m[3]), int(m[5])) for m in ENTRY.finditer(text)]
+    entries = [(m[1].strip('\ufeff" \t'), int(m[3]), int(m[5])) for m in ENTRY.finditer(text)]
     if not entries or any(re.search("[\udc80-\udcff]", name) for name, _, _ in entries):
         raise ValueError(f"'{index}' is no CODA index in UTF-8, of names with first and last rows.")
     names, firsts, lasts = map(np.array, zip(*sorted(entries, key=lambda e: e[1]), strict=True))
