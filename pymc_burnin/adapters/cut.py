@@ -11,7 +11,15 @@ import xarray as xr
 
 from pymc_burnin.adapters.arrays import is_ragged
 from pymc_burnin.adapters.frames import frame_sheet
-from pymc_burnin.adapters.groups import as_dataset, family, is_a, is_dict_of_groups, lone_group
+from pymc_burnin.adapters.groups import (
+    SET_ASIDE,
+    as_dataset,
+    family,
+    is_a,
+    is_dict_of_groups,
+    lone_group,
+    with_draw,
+)
 from pymc_burnin.adapters.sampler import SMC_STAT
 from pymc_burnin.adapters.text_files import TextFiles
 from pymc_burnin.estimation.columns import Array
@@ -74,16 +82,17 @@ def _cut_tree(tree: xr.DataTree, n0: int, group: str, remark: Remark) -> xr.Data
 def _cut_groups(
     groups: dict[str, xr.Dataset], n0: int, group: str, remark: Remark
 ) -> dict[str, xr.Dataset]:
-    result = {}
+    result, analysed = {}, with_draw(groups[group])
     for name, dataset in groups.items():
-        follows = _follows(name, group, groups)
-        count = _burn_in_of(name, dataset, groups[group], n0, remark) if follows else None
-        if count is None:
-            result[name] = dataset.copy()
-        else:
-            result[name] = cut_draws(dataset, count, group).assign_attrs(
-                _recorded(dataset.attrs, n0)
-            )
+        draws, result[name] = with_draw(dataset), dataset.copy()
+        count = (
+            _burn_in_of(name, draws, analysed, n0, remark)
+            if _follows(name, group, groups)
+            else None
+        )
+        if count is not None:
+            kept = cut_draws(draws, count, group).assign_attrs(_recorded(dataset.attrs, n0))
+            result[name] = kept if draws is dataset else kept.rename(draw=SET_ASIDE)
     return result
 
 
@@ -91,10 +100,8 @@ def _burn_in_of(
     name: str, dataset: xr.Dataset, analysed: xr.Dataset, n0: int, remark: Remark
 ) -> int | None:
     """Return how many of a group's draws go with the first `n0` analysed; None if it has none."""
-    # PyMC 5 calls the stages of SMC draws.
-    if ("draw" not in dataset.coords and "draw" not in dataset.dims) or SMC_STAT in dataset:
-        return None
-    if dataset["draw"].ndim == 0:
+    along = "draw" in dataset.dims or ("draw" in dataset.coords and dataset["draw"].ndim == 1)
+    if not along or SMC_STAT in dataset:  # PyMC 5 calls the stages of SMC draws.
         return None
     own, draws = dataset["draw"].values, analysed["draw"].values
     if own.size == draws.size or own.size == 0:

@@ -17,6 +17,8 @@ from pymc_burnin.adapters.sampler import APPROXIMATE, APPROXIMATION_GROUPS, SMC_
 from pymc_burnin.adapters.stacking import stack
 from pymc_burnin.adapters.text_files import TextFiles
 
+SET_ASIDE = "burnin_draw"
+
 
 @dataclass(frozen=True)
 class Groups:
@@ -85,6 +87,11 @@ def with_sample_dims(draws: xr.Dataset) -> xr.Dataset:
     return draws if "chain" in draws.dims else draws.expand_dims("chain")
 
 
+def with_draw(group: xr.Dataset) -> xr.Dataset:
+    """Call the draws that `pb.sample` set aside by the usual name."""
+    return group.rename({SET_ASIDE: "draw"}) if SET_ASIDE in group.dims else group
+
+
 def is_dict_of_groups(data: Any) -> bool:
     plain = isinstance(data, Mapping) and not isinstance(data, xr.Dataset)
     return plain and bool(data) and all(isinstance(value, Mapping) for value in data.values())
@@ -113,7 +120,7 @@ def _alone(draws: xr.Dataset) -> Groups:
 def _pick(groups: Mapping[str, Any], group: str) -> Groups:
     if group not in groups:
         raise KeyError(f"There is no group {group!r}; the groups are {sorted(groups)}.")
-    draws, run = as_dataset(groups[group]), family(group)
+    draws, run = with_draw(as_dataset(groups[group])), family(group)
     if run == "prior":
         return Groups(draws)
     stats = as_dataset(
@@ -122,7 +129,7 @@ def _pick(groups: Mapping[str, Any], group: str) -> Groups:
     origin = getattr(groups.get("posterior"), "attrs", draws.attrs)
     if "tuning_steps" not in origin and any(name in groups for name in APPROXIMATION_GROUPS):
         origin = {**origin, APPROXIMATE: 1}
-    return Groups(_with_written(draws, stats), stats, origin)
+    return Groups(_with_written(draws, stats), with_draw(stats), origin)
 
 
 def _with_written(draws: xr.Dataset, stats: xr.Dataset) -> xr.Dataset:

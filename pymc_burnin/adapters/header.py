@@ -8,7 +8,7 @@ from pathlib import Path
 
 # Only the top of a file is looked at before it is accepted: this many lines besides the comments,
 # or fewer if they are long.
-TOP_LINES, LEAST_LINES, TOP_BYTES = 60, 6, 2**20
+TOP_LINES, LEAST_LINES, TOP_BYTES = 60, 6, 2**17
 # Room for a row of a million numbers.
 MAX_LINE_BYTES = 2**25
 # MrBayes writes its one comment in brackets, and a spreadsheet may put a comment in quotes.

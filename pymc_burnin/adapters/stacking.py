@@ -66,6 +66,8 @@ def _stacked(parts: Sequence[Part], length: int, from_files: bool) -> tuple[xr.D
         """Arrange what `values_of` gives for a sheet, rows last, by chain and draw."""
         values = {id(sheet): np.asarray(values_of(sheet)) for sheet in sheets}
         dtype = object if isinstance(fill, str) else float
+        if len(parts) == 1:
+            return np.asarray(values[id(first)][..., None, _as_slice(draws[0])], dtype)
         result = np.empty((*values[id(first)].shape[:-1], len(parts), length), dtype)
         for chain, ((sheet, _), rows) in enumerate(zip(parts, draws, strict=True)):
             result[..., chain, : len(rows)] = values[id(sheet)][..., _as_slice(rows)]

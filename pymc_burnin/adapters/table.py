@@ -1,6 +1,5 @@
 """The one reader of text tables. pandas parses the rows; this keeps track of their lines."""
 
-import contextlib
 import io
 import os
 from collections import deque
@@ -18,7 +17,7 @@ from pymc_burnin.estimation.columns import Array
 # A text file is held in memory as numbers, which take about twice its size while it is read.
 MAX_TEXT_BYTES = 2**33
 # Blocks are parsed side by side. pandas pays for each column of each, so wide ones are larger.
-BLOCK_BYTES, BLOCK_BYTES_A_COLUMN, MAX_BLOCK_BYTES = 2**22, 2**13, 2**27
+BLOCK_BYTES, BLOCK_BYTES_A_COLUMN, MAX_BLOCK_BYTES = 2**21, 2**13, 2**27
 MAX_THREADS = 4
 # An unfinished last line is compared with this many before it, if there are enough to go by.
 COMPARED_LINES, LEAST_COMPARED = 200, 20
@@ -102,7 +101,7 @@ def _blocks(path: Path, header: Header) -> Iterator[_Block]:
         # A running job goes on writing. What it adds from now on is for the next reading.
         left, last = path.stat().st_size - file.tell(), False
         while not last:
-            last = left < 2 * size
+            last = left < size + size // 4
             data = file.read(max(left, 0)) if last else file.read(size) + file.readline()
             left -= len(data)
             waiting.append(pool.submit(_block, data, header, last))
@@ -112,56 +111,77 @@ def _blocks(path: Path, header: Header) -> Iterator[_Block]:
 
 def _block(data: bytes, header: Header, last: bool) -> _Block:
     # Most blocks are whole rows and nothing else, and need no look at their lines.
-    if b"#" not in data and b"\0" not in data and not last:
-        with contextlib.suppress(ValueError):
-            frame = _parsed(data, header)
-            complete = frame.shape[1] >= header.width and frame[header.width - 1].notna().all()
-            if complete and frame.iloc[:, header.width :].isna().all(axis=None):
-                return _filled(_Block(rows=np.arange(len(frame)), lines=len(frame)), frame, header)
-    return _line_by_line(data, header, last)
+    if not last and b"#" not in data and (frame := _if_regular(data, header)) is not None:
+        return _filled(_Block(rows=np.arange(len(frame)), lines=len(frame)), frame, header)
+    block, rows = _sorted_lines(data, header)
+    if last and block.lines - 1 in rows and _is_cut_short(list(rows.values()), header):
+        block.cut_short = bool(rows.popitem())
+    if not rows:
+        return block
+    block.rows, data = np.fromiter(rows, int), b"".join(rows.values())
+    frame = _if_regular(data, header)
+    if frame is None:
+        for number, line in rows.items():
+            if fault := _misfit(_text(line), header):
+                return _Block(fault=(number, fault))
+        try:
+            frame = _parsed(data, header, strict=True)
+        except ValueError:
+            return _Block(fault=_first_fault(rows, header))
+    return _filled(block, frame, header)
 
 
-def _line_by_line(data: bytes, header: Header, last: bool) -> _Block:
-    lines = io.StringIO(data.decode(errors="replace"), newline="").readlines()
-    block, rows = _Block(lines=len(lines)), {}
-    for number, line in enumerate(lines):
-        if line[0] in "-0123456789" and not line.startswith(header.line or "\n"):
-            rows[number] = line
-        elif header.line and line.strip("\ufeff\r\n") == header.line:
+def _sorted_lines(data: bytes, header: Header) -> tuple[_Block, dict[int, bytes]]:
+    """Set the comments, the blank lines and any repeated header apart from the rows."""
+    rows = dict(enumerate(data.splitlines(keepends=True)))
+    block, digits = _Block(lines=len(rows)), set(b"-0123456789") - set(header.line[:1].encode())
+    for number in [number for number, row in rows.items() if row[0] not in digits]:
+        line = _text(rows[number])
+        if header.line and line.strip("\ufeff\r\n") == header.line:
             block.headers.append(number)
         elif COMMENT.match(line):
             block.comments[number] = line
         elif not BLANK.fullmatch(line):
-            rows[number] = line.lstrip("\ufeff")
-    if last and len(lines) - 1 in rows and _is_cut_short(list(rows.values()), header):
-        block.cut_short = bool(rows.popitem())
-    for number, line in rows.items():
-        if fault := _misfit(line, header):
-            return _Block(fault=(number, fault))
-    if not rows:
-        return block
-    block.rows = np.fromiter(rows, int)
+            continue
+        del rows[number]
+    return block, rows
+
+
+def _if_regular(data: bytes, header: Header) -> pd.DataFrame | None:
+    """Parse lines on the chance that each is a row with every field, and nothing is amiss."""
     try:
-        frame = _parsed("".join(rows.values()).encode(), header, whole_rows=True)
+        frame = _parsed(data, header)
     except ValueError:
-        return _Block(fault=_first_fault(rows, header))
-    return _filled(block, frame, header)
+        return None
+    unread = {column for column, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"}
+    if frame.shape[1] < header.width or unread - header.text or b"\0" in data:
+        return None
+    # A quote that does not end would swallow the lines after it.
+    if b'"' in data and len(frame) != len(data.splitlines()):
+        return None
+    ends = frame.iloc[:, header.width - 1 :].notna().to_numpy()
+    return frame if ends[:, 0].all() and not ends[:, 1:].any() else None
 
 
-def _parsed(data: bytes, header: Header, whole_rows: bool = False) -> pd.DataFrame:
+def _parsed(data: bytes, header: Header, strict: bool = False) -> pd.DataFrame:
+    # Given each type, pandas is slower, but raises for what it cannot read.
+    types = dict.fromkeys(range(header.width) if strict else (), float)
     return pd.read_csv(
         io.BytesIO(data),
         sep=r"\s+" if header.separator == " " else header.separator,
         decimal=header.decimal,
         header=None,
-        usecols=range(header.width) if whole_rows else None,
-        dtype={i: str if i in header.text else float for i in range(header.width)}
-        if header.text
-        else float,
-        skipinitialspace=True,
+        usecols=range(header.width) if strict else None,
+        dtype={**types, **dict.fromkeys(header.text, str)} or None,
+        skipinitialspace=strict or bool(header.text),
         skip_blank_lines=False,
         low_memory=False,
+        encoding_errors="replace",
     )
+
+
+def _text(line: bytes) -> str:
+    return line.decode(errors="replace")
 
 
 def _filled(block: _Block, frame: pd.DataFrame, header: Header) -> _Block:
@@ -184,15 +204,15 @@ def _misfit(line: str, header: Header) -> str | None:
     return f"has {len(header.filled(line))} fields, but the table has {header.width} columns."
 
 
-def _is_cut_short(rows: list[str], header: Header) -> bool:
+def _is_cut_short(rows: list[bytes], header: Header) -> bool:
     """Tell a row that a running job is still writing from one saved without a final newline."""
-    *before, row = rows[-COMPARED_LINES:]
+    before, row = rows[-COMPARED_LINES:-1], _text(rows[-1])
     fields = header.fields(row)
     if len(fields) < header.width:
         return True
     if row.endswith(("\n", "\r")) or len(fields) > header.width:
         return False
-    ends = [len(header.fields(line[-200:].rstrip())[-1]) for line in before]
+    ends = [len(header.fields(_text(line[-200:]).rstrip())[-1]) for line in before]
     shortest = min(ends) if len(ends) >= LEAST_COMPARED else 0
     unfinished = header.width - 1 not in header.text and fields[-1][-1:] in "+-eE"
     return len(fields[-1]) < shortest or (
@@ -200,18 +220,18 @@ def _is_cut_short(rows: list[str], header: Header) -> bool:
     )
 
 
-def _first_fault(rows: dict[int, str], header: Header) -> tuple[int, str]:
+def _first_fault(rows: dict[int, bytes], header: Header) -> tuple[int, str]:
     """Find the value that pandas could not read, by halving the rows and then the fields."""
     numbers = list(rows)
     while len(numbers) > 1:
         first, second = numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :]
         try:
-            _parsed("".join(rows[n] for n in first).encode(), header, whole_rows=True)
+            _parsed(b"".join(rows[n] for n in first), header, strict=True)
         except ValueError:
             numbers = first
         else:
             numbers = second
-    fields = pd.Series(header.fields(rows[numbers[0]])).drop(list(header.text))
+    fields = pd.Series(header.fields(_text(rows[numbers[0]]))).drop(list(header.text))
     mixed = fields.str.contains(".", regex=False) & (header.decimal == ",")
     unread = pd.to_numeric(fields.str.replace(header.decimal, "."), errors="coerce").isna() | mixed
     value = next((v for v in fields[unread] if v.lower() not in ("", "na", "nan")), fields.iloc[0])

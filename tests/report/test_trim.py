@@ -115,3 +115,12 @@ def test_nested_groups_go_with_their_own_run():
     following = ["posterior/extra", "predictions/next_year"]
     trimmed = pb.trim(tree(**{name: stats(y=late()) for name in whole + following}), n0=100)
     assert [trimmed[name].sizes["draw"] for name in whole + following] == [1000] * 6 + [900] * 2
+
+
+def test_draws_that_were_set_aside_can_be_analysed_and_cut():
+    whole = tree(burnin_posterior=posterior().rename(draw="burnin_draw"))
+    n0 = pb.recommend_burnin(whole, group="burnin_posterior")
+    assert n0 == pb.recommend_burnin(whole)
+    trimmed = pb.trim(whole, group="burnin_posterior")
+    assert trimmed["burnin_posterior"].sizes["burnin_draw"] == 1000 - n0
+    assert trimmed["posterior"].sizes["draw"] == 1000
