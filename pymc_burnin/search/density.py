@@ -1,88 +1,112 @@
 """The log density and its gradient, compiled once for each model."""
 
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pytensor.gradient import NullTypeGradError
-from pytensor.graph import clone_replace, rewrite_graph
+from pytensor.graph import ancestors, clone_replace, rewrite_graph
+from pytensor.tensor.random.type import RandomType
 
 from pymc_burnin.estimation.columns import Array
+from pymc_burnin.search.sample import Sample
 from pymc_burnin.search.space import Space
 
-_COMPILED: WeakKeyDictionary[Any, tuple[list[Any], "Density"]] = WeakKeyDictionary()
+
+class UnsearchableError(Exception):
+    """No search is possible. The message completes "No search was possible: ..."."""
+
+
+class _Compiled(NamedTuple):
+    made_of: list[Any]
+    function: Any
+    smooth: Array
+
+
+_COMPILED: WeakKeyDictionary[Any, _Compiled] = WeakKeyDictionary()
 
 
 class Density:
-    """The log density of points in a `Space`, with the Jacobian.
+    """The log density over a `Space`, with the Jacobian.
 
-    `smooth` marks the coordinates that have a gradient. It is 0 along the others.
+    `smooth` marks the coordinates that have a gradient; it is 0 along the others. `error` is the
+    last exception that the model raised. The prior is raised to `prior_power`.
     """
 
-    def __init__(self, model: Any, space: Space) -> None:
-        logp = rewrite_graph(model.logp(), include=["canonicalize", "stabilize"])
-        slopes = _gradients(logp, space)
-        self.smooth = space.spread([value in slopes for value in space.values])
-        gradient = pt.concatenate(
-            [
-                pt.as_tensor(slopes[value], allow_xtensor_conversion=True).ravel()
-                if value in slopes
-                else pt.zeros(size)
-                for value, size in zip(space.values, space.sizes, strict=True)
-            ]
-        )
-        point = pt.tensor("point", dtype="float64", shape=(space.size,))
-        pieces = {
-            value: value.type.filter_variable(point[part].reshape(shape).astype(value.dtype))
-            for value, part, shape in zip(space.values, space.parts, space.shapes, strict=True)
-        }
-        with model:  # Its `check_bounds` applies.
-            self._function = pm.compile([point], clone_replace([logp, gradient], pieces))
-        self._function.trust_input = True
+    def __init__(self, space: Space, prior_power: float = 1.0) -> None:
+        self.space, self._power = space, np.array(prior_power)
         self.error: Exception | None = None
+        _, self._function, self.smooth = _compiled(space)
+        self._limited, self._circular = space.discrete.any(), space.circular.any()
 
-    def __call__(self, points: Array) -> tuple[Array, Array]:
-        """Return the log density and the gradient of each row: -inf and 0 where either fails."""
-        points = np.ascontiguousarray(points)
+    def __call__(self, points: Array) -> Sample:
+        """Evaluate each row. Where that fails, the log density is -inf and the gradient 0."""
+        space, points = self.space, np.array(points, order="C")
+        if self._circular:
+            points[:, space.circular] = np.angle(np.exp(1j * points[:, space.circular]))
+        valid = np.isfinite(points)
+        if self._limited:
+            valid &= (space.least <= points) & (points <= space.most)
         logp, gradient = np.full(len(points), -np.inf), np.zeros(points.shape)
-        for row in np.flatnonzero(np.isfinite(points).all(axis=1)).tolist():
+        for row in valid.all(axis=1).nonzero()[0].tolist():
             try:
-                logp[row], gradient[row] = self._function(points[row])
-            except Exception as error:  # Far out, a user's own Op or a solver may raise anything.
-                self.error = error.with_traceback(None)
+                logp[row], gradient[row] = self._function(points[row], self._power)
+            except Exception as error:  # Far out, a solver or a user's own Op may raise anything.
+                self.error = error
         failed = ~np.isfinite(logp + gradient.sum(axis=1))
         logp[failed], gradient[failed] = -np.inf, 0
-        return logp, gradient
+        return Sample(points, logp, gradient)
 
 
-def density_of(model: Any, space: Space) -> Density:
-    """Return the model's density, compiled anew only if its graph or its shapes have changed.
+def _compiled(space: Space) -> _Compiled:
+    """Compile anew only if the model's graph or its shapes have changed.
 
     The function reads ``pm.Data`` at each call, so new data need no new function.
     """
+    model = space.model
     terms = [*model.basic_RVs, *model.potentials]
-    made_of = [
-        *terms,
-        *map(model.rvs_to_values.get, terms),
-        *space.transforms,
-        space.shapes,
-        model.check_bounds,
+    values = [model.rvs_to_values.get(term) for term in terms]
+    made_of = [*terms, *values, *space.transforms, space.shapes, model.check_bounds]
+    if model not in _COMPILED or _COMPILED[model].made_of != made_of:
+        _COMPILED[model] = _Compiled(made_of, *_compile(space))
+    return _COMPILED[model]
+
+
+def _compile(space: Space) -> tuple[Any, Array]:
+    if trees := [rv.name for rv in space.rvs if rv.owner.op.name == "BART"]:
+        raise UnsearchableError(f"'{trees[0]}' is a sum of trees, which has no density")
+    terms = [pt.sum(term) for term in space.model.logp(sum=False)]  # The free variables are first.
+    power = pt.dscalar("prior_power")
+    logp = power * pt.sum(terms[: len(space.rvs)]) + pt.sum(terms[len(space.rvs) :])
+    if any(isinstance(source.type, RandomType) for source in ancestors([logp])):
+        raise UnsearchableError("the density is random, as with a simulator or minibatches")
+    logp = rewrite_graph(logp, include=["canonicalize", "stabilize"])
+    slopes = _gradients(logp, [value for value in space.values if value.dtype.startswith("float")])
+    gradient = [
+        pt.as_tensor(slopes[value], allow_xtensor_conversion=True).ravel()
+        if value in slopes
+        else pt.zeros(size)
+        for value, size in zip(space.values, space.sizes, strict=True)
     ]
-    if model not in _COMPILED or _COMPILED[model][0] != made_of:
-        _COMPILED[model] = made_of, Density(model, space)
-    return _COMPILED[model][1]
+    point = pt.tensor("point", dtype="float64", shape=(space.size,))
+    parts = pt.split(point, space.sizes) if len(space.sizes) > 1 else [point]
+    pieces = {
+        value: value.type.filter_variable(part.reshape(shape).astype(value.dtype))
+        for value, part, shape in zip(space.values, parts, space.shapes, strict=True)
+    }
+    with space.model:  # Its `check_bounds` applies.
+        outputs = clone_replace([logp, pt.concatenate(gradient)], pieces)
+        function = pm.compile([point, power], outputs)
+    function.trust_input = True
+    return function, space.spread([value in slopes for value in space.values])
 
 
-def _gradients(logp: Any, space: Space) -> dict[Any, Any]:
-    """Differentiate by every continuous variable that allows it."""
-
-    def attempt(values: list[Any]) -> dict[Any, Any]:
-        try:
-            slopes = pt.grad(logp, values, disconnected_inputs="ignore")
-        except (NotImplementedError, NullTypeGradError):
-            return {k: v for one in values if len(values) > 1 for k, v in attempt([one]).items()}
-        return dict(zip(values, slopes, strict=True))
-
-    return attempt([value for value in space.values if value.dtype.startswith("float")])
+def _gradients(logp: Any, values: list[Any]) -> dict[Any, Any]:
+    """Differentiate by each of the variables that allows it."""
+    try:
+        return dict(zip(values, pt.grad(logp, values, disconnected_inputs="ignore"), strict=True))
+    except (NotImplementedError, NullTypeGradError):
+        singly = [_gradients(logp, [value]) for value in values if len(values) > 1]
+        return {value: slope for found in singly for value, slope in found.items()}

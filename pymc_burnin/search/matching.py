@@ -7,14 +7,30 @@ import pymc as pm
 import xarray as xr
 
 from pymc_burnin.estimation.columns import Array
+from pymc_burnin.search.density import Density, UnsearchableError
+from pymc_burnin.search.mass import MAX_LEANING, leaning
 from pymc_burnin.search.records import ModelMismatchError
+from pymc_burnin.search.region import Region
+from pymc_burnin.search.sample import Sample
+from pymc_burnin.search.scouts import Scouts
 from pymc_burnin.search.space import Shapes
 
 SAMPLE_DIMS = ("chain", "draw")
 # More draws than this would describe their region no better, and each costs a gradient.
 MAX_DRAWS = 600
+# Fewer cannot show where their region ends.
+LEAST_DRAWS = 20
 # A stored log density may differ from the model's by this share of its sd, for single precision.
 LOGP_TOLERANCE = 0.02
+# Medians of the log density this many sd apart agree: five errors for a few hundred draws.
+SAME_LEVEL = 0.5
+# Statistics of the steps that move a draw after NUTS has stored its density.
+OTHER_STEPS = {"accept", "nstep_in", "p_jump"}
+# Half chains agree if their means vary by less than this many sd, as from ten independent draws.
+AGREEMENT = 0.3
+# Chains released at the draws, their windows, and the move of their median, in sd, that is ten
+# times its error.
+RELEASED, RELEASE_WINDOWS, MAX_SLIDE = 8, (8, 12, 30), 1.5
 
 SAME_MODEL = (
     "Pass the model as it was when it was sampled. If pm.set_data has changed it since, set the "
@@ -71,23 +87,84 @@ def free_values(model: Any, draws: xr.Dataset, shapes: Shapes) -> list[Array]:
     return values
 
 
-def stored_logp(draws: xr.Dataset, stats: xr.Dataset | None) -> Array | None:
+def own_sample(
+    points: Array,
+    density: Density,
+    draws: xr.Dataset,
+    stats: xr.Dataset | None,
+    rng: np.random.Generator,
+) -> Sample:
+    """Evaluate the `points` of the draws, and check that they sample this density."""
+    if len(points) < LEAST_DRAWS:
+        raise UnsearchableError(f"it takes at least {LEAST_DRAWS} draws")
+    own = density(points)
+    usable = np.isfinite(own.logp)
+    # A few draws may have been rounded onto the edge of their support.
+    if usable.mean() < 0.5:
+        raised = f" ({str(density.error).splitlines()[0]})" if str(density.error or "") else ""
+        raise mismatch(f"it gives the draws no density{raised}") from density.error
+    stored = None if density.space.discrete.any() else _stored_logp(draws, stats)
+    if stored is not None:
+        _compare_logp(own.logp[usable], stored[usable])
+    elif _chains_agree(points.reshape(draws.sizes["chain"], draws.sizes["draw"], -1)):
+        _release(own[usable], density, rng)
+    return own[usable]
+
+
+def _stored_logp(draws: xr.Dataset, stats: xr.Dataset | None) -> Array | None:
     """Return the log density that NUTS stored with each draw, if NUTS alone made them."""
-    if stats is None or "diverging" not in stats or {"accept", "nstep_in", "p_jump"} & set(stats):
+    if stats is None or "diverging" not in stats or OTHER_STEPS & set(stats):
         return None
-    for name in ("lp", "logp"):
-        if name in stats and set(stats[name].dims) == set(SAMPLE_DIMS):
-            stored = stats[name].reindex({dim: draws[dim].values for dim in SAMPLE_DIMS})
-            values: Array = stored.transpose(*SAMPLE_DIMS).values.ravel()
-            return values if np.isfinite(values).all() and np.ptp(values) > 0 else None
-    return None
+    names = [n for n in ("lp", "logp") if n in stats and set(stats[n].dims) == set(SAMPLE_DIMS)]
+    labelled = all(
+        dim in data.indexes and data.indexes[dim].is_unique
+        for dim in SAMPLE_DIMS
+        for data in (draws, stats)
+    )
+    if not (names and labelled):
+        return None
+    stored = stats[names[0]].reindex({dim: draws[dim].values for dim in SAMPLE_DIMS})
+    values: Array = stored.transpose(*SAMPLE_DIMS).values.ravel()
+    return values if np.isfinite(values).all() and np.ptp(values) > 0 else None
 
 
-def check_logp(logp: Array, stored: Array) -> None:
-    """Compare up to a constant, and up to the sign: some samplers store the potential energy."""
-    gap = min(np.std(logp - stored), np.std(logp + stored))
-    if gap > LOGP_TOLERANCE * stored.std() + 1e-6 * np.abs(stored).max():
+def _compare_logp(logp: Array, stored: Array) -> None:
+    # Some samplers store the potential energy, which has the other sign.
+    for signed in (stored, -stored):
+        tolerance = LOGP_TOLERANCE * stored.std() + 1e-6 * np.abs(stored).max()
+        # Draws that were renumbered no longer pair with their statistics, but keep their level.
+        level = abs(np.median(logp) - np.median(signed)) < SAME_LEVEL * stored.std()
+        if level or np.std(logp - signed) < tolerance:
+            return
+    raise mismatch(
+        f"its log density at the draws differs from the one that the sampler stored, by "
+        f"{np.abs(logp - stored).mean():.3g} on average, so it has other data or other priors"
+    )
+
+
+def _chains_agree(points: Array) -> bool:
+    """Whether the halves of all chains agree. If not, the sampler is to blame, not the model."""
+    means = np.concatenate([half.mean(axis=1) for half in np.array_split(points, 2, axis=1)])
+    return bool(np.median(means.std(axis=0) / points.std(axis=(0, 1))) < AGREEMENT)
+
+
+def _release(own: Sample, density: Density, rng: np.random.Generator) -> None:
+    """Where the density slopes across the draws, see whether chains that start there slide away.
+
+    The slope alone is no proof: a mode can lean on a hard wall.
+    """
+    if leaning(own, density.smooth) < MAX_LEANING:
+        return
+    home = Region(own.points, density.space)
+    scouts = Scouts(density, own[rng.integers(len(own), size=RELEASED)], home, rng)
+    for length in RELEASE_WINDOWS:
+        drawn = scouts.run(length, tune=True)
+        scouts.reshape(drawn)
+    slid = np.abs(np.median(drawn.points, axis=(0, 1)) - np.median(own.points, axis=0)) / home.sd
+    axis = int(np.where(density.smooth, slid, 0).argmax())
+    if slid[axis] > MAX_SLIDE:
+        name = density.space.spread([rv.name for rv in density.space.rvs])[axis]
         raise mismatch(
-            f"its log density at the draws differs from the one that the sampler stored, by "
-            f"{np.abs(logp - stored).mean():.3g} on average, so its data or its priors are others"
+            f"chains that start at the draws move '{name}' by {slid[axis]:.2g} sd, so it has "
+            "other data or other priors"
         )

@@ -22,7 +22,7 @@ class Mode:
     log_weight : float
         The logarithm of `weight`, which does not underflow.
     log_error : float
-        The standard error of the logarithm of its mass.
+        The standard error of the logarithm of its mass over that of the draws' own region.
     mean, sd : Dataset
         Of each variable in the region, labelled as in the draws.
     initvals : dict
@@ -31,6 +31,8 @@ class Mode:
         Whether it is the draws' own region with exchangeable labels swapped.
     isolated : bool
         Whether a chain settled there and stayed. If not, it may be a far slope of another mode.
+    visited : float
+        The share of the searched draws that lie in it.
     """
 
     weight: float
@@ -41,6 +43,7 @@ class Mode:
     initvals: dict[str, Array]
     relabelled: bool = False
     isolated: bool = True
+    visited: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,108 +1,70 @@
-"""Points with their density, and the region that they cover."""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+"""The region that a set of draws covers."""
 
 import numpy as np
 
 from pymc_burnin.estimation.columns import Array
+from pymc_burnin.search.shape import DRAWS_PER_COORDINATE
+from pymc_burnin.search.space import Space
 
-# A region reaches at least this many sd from its mean: a short run's range falls short of it.
+# A region reaches at least this many sd from its mean, as all but 1e-4 of a normal density does.
 LEAST_REACH = 4.0
-# It reaches this much further than its own draws, which an unseen draw seldom does.
-MARGIN = 1.1
-# Among thousands of coordinates some always leave their range, so the reach is widened until it
-# holds this share of draws that had no part in setting it.
-HELD_OUT_SHARE = 0.95
-# A covariance matrix is estimated only from this many draws for each coordinate.
-DRAWS_PER_COORDINATE = 4
-
-
-@dataclass
-class Sample:
-    """Points along the last axis, each with its log density and gradient."""
-
-    points: Array
-    logp: Array
-    gradient: Array
-
-    def __len__(self) -> int:
-        return len(self.logp)
-
-    def __getitem__(self, rows: Any) -> "Sample":
-        return Sample(self.points[rows], self.logp[rows], self.gradient[rows])
-
-    def where(self, taken: Array, other: "Sample") -> "Sample":
-        """Return these rows, with those of `other` where `taken`."""
-        return Sample(
-            np.where(taken[:, None], other.points, self.points),
-            np.where(taken, other.logp, self.logp),
-            np.where(taken[:, None], other.gradient, self.gradient),
-        )
-
-    @staticmethod
-    def join(samples: Sequence["Sample"], how: Any = np.concatenate) -> "Sample":
-        """Join samples with ``np.concatenate`` or ``np.stack``."""
-        return Sample(
-            *map(how, zip(*((s.points, s.logp, s.gradient) for s in samples), strict=True))
-        )
+# Among many or skewed coordinates one is always far out, so each limit is this margin beyond what
+# holds for this share of the draws that had no part in the fit.
+MARGIN, HELD_OUT_SHARE = 1.1, 0.95
+# A pattern of categories is outside once it is this many nats rarer than the usual ones: as rare as
+# one category that a few hundred draws never took.
+RARER = 5.0
+# A whole number that never moved is outside at the next but one.
+LEAST_DISCRETE_SD = 0.25
 
 
 class Region:
-    """What a set of draws covers: a box, cut down to an ellipsoid.
+    """A box, cut down to an ellipsoid, with the usual patterns of the categories.
 
-    The box tells a mode that is far in one coordinate. The ellipsoid tells one that is a little
-    off in many, or off a narrow ridge.
+    The box tells a mode that is far off in one coordinate. The ellipsoid tells one that is a little
+    off in many, or that lies beside a narrow ridge.
     """
 
-    def __init__(self, points: Array, discrete: Array) -> None:
-        self._discrete = discrete
+    def __init__(self, points: Array, space: Space) -> None:
+        self._unordered = space.unordered
         fitted, held_out = points[::2], points[1::2]
-        real = fitted[:, ~discrete]
-        self._centre = real.mean(axis=0)
-        self._sd = np.fmax(real.std(axis=0), 1e-12 * (1 + np.abs(self._centre)))
-        self._whiten = None
-        if 1 < real.shape[1] <= len(real) / DRAWS_PER_COORDINATE:
-            z = self._standard(fitted)
-            variances, axes = np.linalg.eigh(z.T @ z / len(z))
+        self.centre = fitted.mean(axis=0)
+        least = np.where(space.discrete, LEAST_DISCRETE_SD, 1e-12 * (1 + np.abs(self.centre)))
+        self.sd = np.fmax(fitted.std(axis=0), least)
+
+        z, self._whiten = self._standard(fitted), None
+        if 1 < z.shape[1] <= len(z) / DRAWS_PER_COORDINATE:
+            correlation = z.T @ z / len(z)
+            np.fill_diagonal(correlation, 1)
+            variances, axes = np.linalg.eigh(correlation)
             self._whiten = axes / np.sqrt(np.fmax(variances, 1e-12))
-        self._enclose(fitted)
-        reach, strays, radius = self._measure(held_out)
-        self._enclose(points)
-        self._limits = (
-            max(MARGIN, np.quantile(reach, HELD_OUT_SHARE)),
-            np.quantile(strays, HELD_OUT_SHARE),
-            MARGIN * max(radius.max(), self._measure(fitted)[2].max(), LEAST_REACH),
-        )
+
+        categories = np.arange(space.most[space.unordered].max(initial=0) + 1)
+        counts = (points[:, space.unordered, None] == categories).sum(axis=0)
+        self._rarity = -np.log((counts + 0.5) / len(points))
+
+        self._usual = 0.0
+        reach, radius, rarity = np.quantile(self._measure(held_out), HELD_OUT_SHARE, axis=1)
+        self._usual = rarity
+        self._limits = (*np.fmax([MARGIN * reach, MARGIN * radius], LEAST_REACH), RARER)
 
     def excludes(self, points: Array) -> Array:
         """Return whether each point is outside."""
-        reach, strays, radius = map(np.greater, self._measure(points), self._limits)
-        outside: Array = reach | strays | radius
-        return outside
+        return self.distance(points) > 1
 
-    def strays(self, points: Array) -> Array:
-        """Return whether each point is outside by its discrete coordinates alone."""
-        outside: Array = self._count_strays(points) > self._limits[1]
-        return outside
+    def distance(self, points: Array) -> Array:
+        """Return how far out each point is, on a scale where the region ends at 1."""
+        ratios: Array = np.max(list(map(np.divide, self._measure(points), self._limits)), axis=0)
+        return ratios
 
     def _standard(self, points: Array) -> Array:
-        z: Array = (points[..., ~self._discrete] - self._centre) / self._sd
+        z: Array = ((points - self.centre) / self.sd)[..., ~self._unordered]
         return z
-
-    def _enclose(self, points: Array) -> None:
-        z, whole = self._standard(points), points[:, self._discrete]
-        self._low, self._high = z.min(0, initial=-LEAST_REACH), z.max(0, initial=LEAST_REACH)
-        self._least, self._most = whole.min(axis=0), whole.max(axis=0)
-
-    def _count_strays(self, points: Array) -> Array:
-        whole = points[..., self._discrete]
-        count: Array = ((whole < self._least) | (whole > self._most)).sum(axis=-1)
-        return count
 
     def _measure(self, points: Array) -> tuple[Array, Array, Array]:
         z = self._standard(points)
-        reach = np.fmax(z / self._low, z / self._high).max(axis=-1, initial=0)
         radius = np.linalg.norm(z if self._whiten is None else z @ self._whiten, axis=-1)
-        return reach, self._count_strays(points), radius
+        coordinates, categories = self._rarity.shape
+        taken = points[..., self._unordered].astype(int).clip(0, categories - 1)
+        rarity = self._rarity[np.arange(coordinates), taken].sum(axis=-1)
+        return np.abs(z).max(axis=-1, initial=0), radius, rarity - self._usual

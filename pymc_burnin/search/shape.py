@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from pymc_burnin.estimation.columns import Array
-from pymc_burnin.search.region import DRAWS_PER_COORDINATE
 
+# A covariance matrix is estimated only from this many draws for each coordinate.
+DRAWS_PER_COORDINATE = 4
 # Gradients do not see a hard wall, so they may widen the points' own spread by this factor at most.
 MAX_WIDENING = 10.0
 # Added to both covariances, on the scale of 1, so that unexplored directions keep their scale.

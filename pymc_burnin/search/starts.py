@@ -5,90 +5,99 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor
-from pytensor.graph import ancestors, graph_replace
+from pytensor.graph import ancestors, clone_replace, graph_replace
+from pytensor.tensor.random.type import RandomType
 
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.search.density import Density
-from pymc_burnin.search.region import Sample
+from pymc_burnin.search.region import Region
+from pymc_burnin.search.sample import Sample
+from pymc_burnin.search.scouts import Scouts
 from pymc_burnin.search.space import Space
 
 # A likelihood can pull far outside the prior, so half the starts are stretched by up to this.
 MAX_STRETCH = 30
-# A start without a density is pulled halfway to a draw, at most this often.
+# A start without a density is pulled halfway to one of the draws, at most this often.
 RETREATS = 12
-# So is one this many times further below the draws than the prior is: it would never climb out.
+# So is a start this many times further below the draws than the prior is: it would never climb out.
 MAX_DEPTH = 1e4
+# A prior raised to this power lets a chain over a barrier of a few hundred nats.
+WEAK_PRIOR = 0.01
+# The chains that run under it, and their windows of tuning.
+LED, LED_WINDOWS = 4, (6, 6, 8, 10)
 
 
-def prior_points(space: Space, home: Array, count: int, rng: np.random.Generator) -> Array:
-    """Draw from the prior. A variable that has none is scattered around the draws `home`."""
-    shape = (count, space.size)
-    # The values' own size is the only hint of how far an improper prior reaches.
-    reach = np.fmax(np.abs(home).max(axis=0), 1)
-    scattered: Array = np.where(rng.random((count, 1)) < 0.5, 0, home[0]) + reach * rng.normal(
-        size=shape
-    )
+def spread_out(space: Space, own: Sample, count: int, rng: np.random.Generator) -> Array:
+    """Return draws of the prior, with every second one stretched from their median."""
+    # Without a prior to draw from, the values' own size is the only hint of where to look.
+    reach = np.fmax(np.abs(own.points).max(axis=0), 1)
+    centres = np.where(rng.random((count, 1)) < 0.5, 0, own.points[0])
+    scattered = centres + reach * rng.normal(size=(count, space.size))
+    scattered = np.where(space.discrete, scattered.round().clip(space.least, space.most), scattered)
     try:
-        points = _draw(space, scattered, rng)
+        prior = _draw_prior(space, scattered, rng)
     except Exception:  # A custom distribution need not be able to draw.
-        return scattered
-    # Whatever a transform rejects, such as a vector out of order.
-    return np.where(np.isfinite(points), points, scattered)
-
-
-def spread_out(
-    prior: Array, home: Sample, space: Space, density: Density, rng: np.random.Generator
-) -> Sample:
-    """Stretch half the prior's points from their median, and bring all to a finite density."""
-    stretch = MAX_STRETCH ** rng.random((len(prior), 1))
+        prior = scattered
+    prior = np.where(np.isfinite(prior), prior, scattered)
+    stretch = MAX_STRETCH ** rng.random((count, 1))
     stretch[::2] = 1
     centre = np.median(prior, axis=0)
-    points = np.where(space.discrete, prior.round(), centre + stretch * (prior - centre))
-    anchors, top = home.points[rng.integers(len(home), size=len(prior))], home.logp.max()
-    logp, gradient = density(points)
-    typical = np.median(top - np.fmax(logp[::2], -1e300))
+    return np.where(space.discrete, prior, centre + stretch * (prior - centre))
+
+
+def led_by_data(density: Density, own: Sample, home: Region, rng: np.random.Generator) -> Sample:
+    """Return where chains from the draws go once the prior hardly holds them.
+
+    Where prior and data conflict, the mode that follows the data can lie far beyond the prior.
+    """
+    weakened = Density(density.space, WEAK_PRIOR)
+    points = own.points[rng.integers(len(own), size=LED)]
+    scouts = Scouts(weakened, weakened(points), home, rng)
+    for length in LED_WINDOWS:
+        scouts.reshape(scouts.run(length, tune=True))
+    starts = density(scouts.state.points)
+    return starts[np.isfinite(starts.logp)]
+
+
+def usable_starts(
+    points: Array, density: Density, own: Sample, home: Region, rng: np.random.Generator
+) -> Sample:
+    """Bring points to where a scout can move. One that has to retreat into `home` is lost."""
+    starts, top = density(points), own.logp.max()
+    depths = top - starts.logp[::2]
+    usual = np.median(depths[np.isfinite(depths)]) if np.isfinite(depths).any() else np.inf
+    floor = top - MAX_DEPTH * max(usual, 1)
+    anchors = own.points[rng.integers(len(own), size=len(points))]
+    retreated = starts.logp <= floor
     for _ in range(RETREATS):
-        failed = np.isinf(logp) | (top - logp > MAX_DEPTH * max(typical, 1))
-        offset = (points - anchors)[failed] / 2
-        points[failed] = anchors[failed] + np.where(space.discrete, np.trunc(offset), offset)
-        logp[failed], gradient[failed] = density(points[failed])
-    return Sample(points, logp, gradient)[np.isfinite(logp)]
+        failed = starts.logp <= floor
+        offset = (starts.points - anchors) / 2
+        nearer = anchors + np.where(density.space.discrete, np.trunc(offset), offset)
+        starts = starts.where(failed, density(np.where(failed[:, None], nearer, np.nan)))
+    return starts[np.isfinite(starts.logp) & (~retreated | home.excludes(starts.points))]
 
 
-def _draw(space: Space, scattered: Array, rng: np.random.Generator) -> Array:
-    improper = {
-        rv: rv.type()
-        for rv in ancestors(space.rvs)
-        if rv in space.rvs and isinstance(rv.owner.op, pm.Flat | pm.HalfFlat)
-    }
-    outputs = graph_replace(space.rvs, improper, strict=False) if improper else space.rvs
-    # `pm.compile` would seed the model's own generators; these are copies.
+def _draw_prior(space: Space, scattered: Array, rng: np.random.Generator) -> Array:
+    """Draw the free variables, with the improper ones at their `scattered` values."""
+    improper = {rv: rv.type() for rv in space.rvs if isinstance(rv.owner.op, pm.Flat | pm.HalfFlat)}
+    outputs = graph_replace(space.rvs, improper, strict=False)
+    # Compiling seeds the generators, which must not be the model's own.
     generators = {
-        source: pytensor.shared(rng.spawn(1)[0])
+        source: pytensor.shared(np.random.default_rng(0))
         for source in ancestors(outputs)
-        if source.owner is None and isinstance(source.type, pytensor.tensor.random.type.RandomType)
+        if source.owner is None and isinstance(source.type, RandomType)
     }
-    outputs = pytensor.clone_replace(outputs, generators, rebuild_strict=False)
-    draw = pm.compile(
-        list(improper.values()), outputs, random_seed=rng, mode="FAST_COMPILE",
-        on_unused_input="ignore",
-    )  # fmt: skip
-    rows = []
-    for point in scattered:
-        values = dict(zip(space.rvs, space.split(point), strict=True))
-        rows.append(draw(*(_improper(rv, values[rv], space) for rv in improper)))
-    columns = [np.array(column) for column in zip(*rows, strict=True)]
-    ordered = [_is_ordered(transform) for transform in space.transforms]
-    return space.unconstrain(
-        [np.sort(c) if o else c for c, o in zip(columns, ordered, strict=True)]
-    )
+    outputs = clone_replace(outputs, generators, rebuild_strict=False)
+    draw = pm.compile(list(improper.values()), outputs, random_seed=rng, mode="FAST_COMPILE")
+    given = space.evaluator([rv.name for rv in improper])(scattered) if improper else {}
+    rows = [draw(*(values[row] for values in given.values())) for row in range(len(scattered))]
+    columns = map(np.array, zip(*rows, strict=True))
+    return space.unconstrain(list(map(_in_order, columns, space.transforms)))
 
 
-def _improper(rv: Any, value: Array, space: Space) -> Array:
-    on_log_scale = space.transforms[space.rvs.index(rv)] is not None
-    return np.exp(value) if isinstance(rv.owner.op, pm.HalfFlat) and on_log_scale else value
-
-
-def _is_ordered(transform: Any) -> bool:
-    steps = getattr(transform, "transform_list", [transform])
-    return any(isinstance(step, pm.distributions.transforms.Ordered) for step in steps)
+def _in_order(values: Array, transform: Any) -> Array:
+    """PyMC draws an ordered vector in any order."""
+    for step in getattr(transform, "transform_list", [transform]):
+        if isinstance(step, pm.distributions.transforms.Ordered):
+            return np.sort(values) if getattr(step, "ascending", True) else -np.sort(-values)
+    return values
