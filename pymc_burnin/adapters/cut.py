@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from pymc_burnin.adapters.arrays import is_ragged
-from pymc_burnin.adapters.frames import frame_sheet
+from pymc_burnin.adapters.frames import frame_sheet, numbered
 from pymc_burnin.adapters.groups import (
     SET_ASIDE,
     as_dataset,
@@ -69,7 +69,7 @@ def cut_draws(data: Any, n0: int, group: str, remark: Remark = lambda _: None) -
 
 
 def _places(data: xr.Dataset | xr.DataArray) -> Any:
-    return np.unique(data["draw"].values, return_inverse=True)[1]
+    return np.unique(numbered(data["draw"].values), return_inverse=True)[1]
 
 
 def _cut_tree(tree: xr.DataTree, n0: int, group: str, remark: Remark) -> xr.DataTree:

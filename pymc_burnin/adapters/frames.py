@@ -53,10 +53,10 @@ def frame_sheet(frame: pd.DataFrame) -> Sheet:
     for label, value in LONG_FORMS:
         if steps and rest == {label, value} and frame[others[label]].dtype.kind == "O":
             columns = (frame[others[word]].to_numpy() for word in (label, value))
-            return from_long(chain, _numbered(_column(frame, steps[0])), *columns)
+            return from_long(chain, numbered(_column(frame, steps[0])), *columns)
     step, counters, notes = _step(frame, words, chain)
     stats = {name: words[name] for name in frame.columns if words[name] in STAN_STATS}
-    repeats, weights, remarks = _repeats(frame, others, numbered=step is not None)
+    repeats, weights, remarks = _repeats(frame, others, has_steps=step is not None)
     taken = {*chain_columns, *counters, *stats, *weights}
     return Sheet(
         frame,
@@ -100,7 +100,7 @@ def _step(
     for name in _named(words, STEP_NAMES):
         values = _column(frame, name)
         if name in DRAW_NAMES:
-            steps[name] = _numbered(values)
+            steps[name] = numbered(values)
         elif _are_whole(values := _as_numbers(values)) and (
             (np.diff(values[order]) > 0).sum() >= RISING * (len(values) - 1)
             or not (steps or pd.DataFrame({0: codes, 1: values}).duplicated().any())
@@ -138,7 +138,7 @@ def _strided(frame: pd.DataFrame, order: Array) -> list[Hashable]:
 
 
 def _repeats(
-    frame: pd.DataFrame, names: dict[str, Hashable], numbered: bool
+    frame: pd.DataFrame, names: dict[str, Hashable], has_steps: bool
 ) -> tuple[Array | None, list[Hashable], list[str]]:
     """Return the weights, their column, and a note."""
     if ".log_weight" in names:  # R's posterior package
@@ -149,7 +149,7 @@ def _repeats(
     weights = _as_numbers(frame[name])
     if (weights < 0).any() or np.isnan(weights).all():
         return None, [], []
-    if numbered and not _are_whole(weights):
+    if has_steps and not _are_whole(weights):
         return None, [], [f"{name!r} is read as a variable, and does not weight the draws."]
     note = f"{name!r} is read as the number of times that each row repeats."
     return weights, [name], [note] * ("minuslogpost" not in names)
@@ -169,9 +169,10 @@ def _are_whole(values: Array) -> bool:
     return bool(present.any() and is_whole(values[present]).all())
 
 
-def _numbered(labels: Array) -> Array:
+def numbered(labels: Array) -> Array:
     """Order draws by number, also if it is saved as text; other labels count as they appear."""
     numbers, absent = _as_numbers(labels), pd.isna(labels)
-    if (np.isnan(numbers) & ~absent).any():
-        numbers = pd.factorize(labels)[0]
+    times = labels.dtype.kind in "mM"  # whose nanoseconds a float would round
+    if times or (np.isnan(numbers) & ~absent).any():
+        numbers = pd.factorize(labels, sort=times)[0]
     return np.where(absent, np.nan, numbers)

@@ -86,6 +86,10 @@ def read_header(path: Path) -> Header:
         if (cells := [row[column] for row in below if column < len(row) and row[column]])
         and not any(map(NUMERAL.fullmatch, cells))
     ]
+    if text and not names:
+        raise ValueError(
+            "Its format is not recognised: it has text among its numbers, and no header."
+        )
     # As R's read.csv2 and spreadsheets have it, decimal commas go with semicolons.
     commas = header.separator == ";" and any(
         "," in field and NUMERAL.fullmatch(field) for n in content if n > at for field in rows[n]

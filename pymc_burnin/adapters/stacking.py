@@ -32,18 +32,16 @@ def stack(sheets: Sequence[Sheet], from_files: bool = False) -> dict[str, xr.Dat
     }
     groups = {}
     for prefix, parts in runs.items():
-        length = check_size(parts)
+        length = _length(parts)
         if length or not prefix:
-            coords = {"chain": list(labels), "draw": np.arange(length)}
-            draws, stats = _stacked(parts, length, from_files)
-            groups[f"{prefix}posterior"] = draws.assign_coords(coords)
-            groups[f"{prefix}sample_stats"] = stats.assign_coords(coords)
+            both = _stacked(parts, list(labels), length, from_files)
+            groups[f"{prefix}posterior"], groups[f"{prefix}sample_stats"] = both
     if not all(sheet.markov for sheet in sheets):
         groups["posterior"].attrs[APPROXIMATE] = 1
     return groups
 
 
-def check_size(parts: Sequence[Part]) -> int:
+def _length(parts: Sequence[Part]) -> int:
     length = max(sheet.counts(rows).sum() for sheet, rows in parts)
     check_values(len(parts) * length * parts[0][0].frame.shape[1])
     return int(length)
@@ -57,7 +55,9 @@ def check_values(count: float) -> None:
         )
 
 
-def _stacked(parts: Sequence[Part], length: int, from_files: bool) -> tuple[xr.Dataset, xr.Dataset]:
+def _stacked(
+    parts: Sequence[Part], labels: list[Any], length: int, from_files: bool
+) -> tuple[xr.Dataset, xr.Dataset]:
     first, sheets = parts[0][0], list({id(sheet): sheet for sheet, _ in parts}.values())
     repeats = [sheet.counts(rows).astype(int) for sheet, rows in parts]
     draws = [np.repeat(rows, counts) for (_, rows), counts in zip(parts, repeats, strict=True)]
@@ -78,7 +78,8 @@ def _stacked(parts: Sequence[Part], length: int, from_files: bool) -> tuple[xr.D
     arrays = _arrays(first.variables, first.element if from_files else None, text)
     numeric = [name for names, _ in arrays.values() for name in names if name not in text]
     block = padded(lambda sheet: sheet.frame[numeric].to_numpy(dtype=float, na_value=np.nan).T)
-    coords: dict[str, Any] = {}
+    samples: dict[str, Any] = {"chain": labels, "draw": np.arange(length)}
+    coords = dict(samples)
     variables, start = {}, 0
     for name, (names, indices) in arrays.items():
         own = {f"{name}_dim_{axis}": index for axis, index in enumerate(indices)}
@@ -87,7 +88,7 @@ def _stacked(parts: Sequence[Part], length: int, from_files: bool) -> tuple[xr.D
         else:
             values = block[start : (start := start + len(names))]
             values = values.reshape(*map(len, indices), len(parts), length)
-        values = np.moveaxis(values, (-2, -1), (0, 1))
+        values = values.transpose(-2, -1, *range(len(own)))
         variables[f"{name}_" if name in SAMPLE_DIMS else name] = ((*SAMPLE_DIMS, *own), values)
         coords |= own
     places: dict[str, Any] = {}
@@ -102,7 +103,7 @@ def _stacked(parts: Sequence[Part], length: int, from_files: bool) -> tuple[xr.D
         name: (SAMPLE_DIMS, padded(lambda sheet, name=name: sheet.records[name]))
         for name in first.records
     }
-    return xr.Dataset(variables, coords | places), xr.Dataset(stats)
+    return xr.Dataset(variables, coords | places), xr.Dataset(stats, samples)
 
 
 def _as_slice(rows: Array) -> Any:

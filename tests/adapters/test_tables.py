@@ -118,6 +118,7 @@ def test_missing_and_infinite_values_stay_in_their_rows():
         (b"", "no rows of numbers"),
         (b"a,b\n", "no rows of numbers"),
         (b"Dear Ann,\nthe run is done.\nYours, Bo\n", "not recognised"),
+        (b'{"x": [0.1, 0.2, 0.3, 0.4]}', "not recognised"),
         (gzip.compress(b"a,b\n1,2\n", mtime=0), "unpack it"),
         ("a,b\n1,2\n".encode("utf-16"), "not UTF-8"),
         ("größe,b\n1,2\n".encode("cp1252"), "Line 1 is not UTF-8"),

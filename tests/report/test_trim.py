@@ -124,3 +124,9 @@ def test_draws_that_were_set_aside_can_be_analysed_and_cut():
     trimmed = pb.trim(whole, group="burnin_posterior")
     assert trimmed["burnin_posterior"].sizes["burnin_draw"] == 1000 - n0
     assert trimmed["posterior"].sizes["draw"] == 1000
+
+
+def test_extracted_draws_with_numbers_saved_as_text_keep_their_order():
+    labelled = posterior().assign_coords(draw=np.arange(1000).astype(str))
+    kept = pb.trim(labelled.stack(sample=("chain", "draw")), n0=100)
+    np.testing.assert_array_equal(kept["mu"], late()[:, 100:].ravel())
