@@ -27,7 +27,6 @@ from pymc_burnin.estimation.columns import Array
 RECORD = "burnin_n0"
 DATA_GROUPS = ("observed_data", "constant_data", "predictions_constant_data")
 
-
 Remark = Callable[[str], None]
 
 
@@ -85,12 +84,9 @@ def _cut_groups(
     result, analysed = {}, with_draw(groups[group])
     for name, dataset in groups.items():
         draws, result[name] = with_draw(dataset), dataset.copy()
-        count = (
-            _burn_in_of(name, draws, analysed, n0, remark)
-            if _follows(name, group, groups)
-            else None
-        )
-        if count is not None:
+        if not _follows(name, group, groups):
+            continue
+        if (count := _burn_in_of(name, draws, analysed, n0, remark)) is not None:
             kept = cut_draws(draws, count, group).assign_attrs(_recorded(dataset.attrs, n0))
             result[name] = kept if draws is dataset else kept.rename(draw=SET_ASIDE)
     return result
@@ -99,7 +95,7 @@ def _cut_groups(
 def _burn_in_of(
     name: str, dataset: xr.Dataset, analysed: xr.Dataset, n0: int, remark: Remark
 ) -> int | None:
-    """Return how many of a group's draws go with the first `n0` analysed; None if it has none."""
+    """Return how many of a group's draws go with the first `n0` analysed; None to leave it be."""
     along = "draw" in dataset.dims or ("draw" in dataset.coords and dataset["draw"].ndim == 1)
     if not along or SMC_STAT in dataset:  # PyMC 5 calls the stages of SMC draws.
         return None
@@ -107,7 +103,10 @@ def _burn_in_of(
     if own.size == draws.size or own.size == 0:
         return n0
     if _share_labels(*sorted((own, draws), key=len)):
-        return int(np.searchsorted(own, draws[n0]))
+        if own[-1] >= draws[n0]:
+            return int(np.searchsorted(own, draws[n0]))
+        remark(f"'{name}' is left whole, though by its labels all of its draws are burn-in.")
+        return None
     count = min(math.ceil(n0 * own.size / draws.size), own.size - 1)
     if n0:
         remark(

@@ -10,6 +10,8 @@ import xarray as xr
 
 from pymc_burnin.adapters import formats
 from pymc_burnin.adapters.files import is_store, open_trace
+from pymc_burnin.adapters.padding import WRITTEN
+from pymc_burnin.adapters.slabs import SAMPLE_DIMS
 from pymc_burnin.adapters.text_files import Text, TextFiles, combine, read_text
 
 
@@ -65,29 +67,40 @@ def _open(path: Path) -> xr.DataTree | Text:
 
 
 def _joined(trees: Sequence[xr.DataTree]) -> xr.DataTree:
-    """Put the chains of several traces side by side. Groups without draws are the first one's."""
+    """Put the chains of several traces side by side. Any other group comes from its first file."""
     if len(trees) == 1:
         return trees[0]
     groups = {}
-    for node in trees[0].subtree:
-        groups[node.path] = first = node.to_dataset()
-        if "draw" not in first.dims:
-            continue
-        parts = [tree[node.path].to_dataset() for tree in trees if node.path in tree.groups]
-        shapes = [
-            {
-                n: (set(v.dims), v.isel(chain=0, draw=0, missing_dims="ignore").size)
-                for n, v in p.data_vars.variables.items()
-            }
-            for p in parts
-        ]
-        if len(parts) < len(trees) or any(shape != shapes[0] for shape in shapes):
-            raise ValueError(
-                f"The files are not chains of one model: they differ in '{node.path}'."
-            )
-        # Draws meet by position, since each file may number its own.
-        parts = [part.assign_coords(draw=np.arange(part.sizes["draw"])) for part in parts]
-        parts = [part if "chain" in part.dims else part.expand_dims("chain") for part in parts]
-        joined = xr.concat(parts, "chain", "minimal", "different", "equals", join="outer")
-        groups[node.path] = joined.assign_coords(chain=np.arange(joined.sizes["chain"]))
+    for path in dict.fromkeys(path for tree in trees for path in tree.groups):
+        parts = [tree[path].to_dataset() for tree in trees if path in tree.groups]
+        groups[path] = first = parts[0]
+        if "draw" in first.dims:
+            alike = all(_shapes(part) == _shapes(first) for part in parts)
+            alike &= len(parts) == len(trees) or "prior" in path
+        else:
+            alike = path != "/observed_data" or all(map(first.equals, parts))
+        if not alike:
+            raise ValueError(f"The files are not chains of one model: they differ in '{path}'.")
+        if "draw" in first.dims:
+            groups[path] = _side_by_side(parts)
     return xr.DataTree.from_dict(groups)
+
+
+def _shapes(group: xr.Dataset) -> dict[Any, dict[Any, int]]:
+    return {
+        name: {dim: size for dim, size in variable.sizes.items() if dim not in SAMPLE_DIMS}
+        for name, variable in group.data_vars.variables.items()
+    }
+
+
+def _side_by_side(parts: Sequence[xr.Dataset]) -> xr.Dataset:
+    """Draws meet by position, since each file may number its own, and take the longest's labels."""
+    labels = max((part["draw"].values for part in parts), key=len)
+    chains = []
+    for part in parts:
+        part = part if "chain" in part.dims else part.expand_dims("chain")
+        if WRITTEN in part.coords:
+            part = part.where(part["draw"] < part[WRITTEN]).drop_vars(WRITTEN)
+        chains.append(part.assign_coords(draw=np.arange(part.sizes["draw"])))
+    joined = xr.concat(chains, "chain", "minimal", "different", "equals", join="outer")
+    return joined.assign_coords(chain=np.arange(joined.sizes["chain"]), draw=labels)

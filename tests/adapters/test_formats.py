@@ -196,8 +196,12 @@ def test_netcdf_files_of_a_chain_each():
     joined = pb.trim([f"{chain}.nc" for chain in range(4)], n0=0)
     xr.testing.assert_equal(joined, tree(observed_data=data))
     tree(posterior=posterior()[["mu"]], observed_data=data).to_netcdf("other.nc")
-    with pytest.raises(ValueError, match="not chains of one model"):
-        pb.diagnose(["0.nc", "other.nc"])
+    tree(observed_data=data + 1).to_netcdf("refit.nc")
+    for other, group in [("other.nc", "posterior"), ("refit.nc", "observed_data")]:
+        with pytest.raises(ValueError, match=f"not chains of one model: .*{group}"):
+            pb.diagnose(["0.nc", other])
+    tree(posterior=posterior().isel(draw=slice(200, None))).to_netcdf("shorter.nc")
+    np.testing.assert_array_equal(draws_of(["0.nc", "shorter.nc"])[1:, :800], late()[:, 200:])
 
 
 def test_files_that_do_not_belong_together():

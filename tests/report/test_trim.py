@@ -130,3 +130,9 @@ def test_extracted_draws_with_numbers_saved_as_text_keep_their_order():
     labelled = posterior().assign_coords(draw=np.arange(1000).astype(str))
     kept = pb.trim(labelled.stack(sample=("chain", "draw")), n0=100)
     np.testing.assert_array_equal(kept["mu"], late()[:, 100:].ravel())
+
+
+def test_no_group_is_emptied():
+    early = stats(y=late()).isel(draw=slice(0, 100, 5))
+    with pytest.warns(pb.BurninWarning, match="'predictions' is left whole"):
+        assert pb.trim(tree(predictions=early), n0=200)["predictions"].sizes["draw"] == 20
