@@ -8,7 +8,8 @@ import pymc as pm
 
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.report.diagnose import examine
-from pymc_burnin.report.summary import DISPLAYED, summary
+from pymc_burnin.report.summary import summary
+from pymc_burnin.report.table import DISPLAYED
 
 CHAINS, DRAWS = 4, 3000
 PRIOR_SD, NOISE_SD = 10.0, 2.0

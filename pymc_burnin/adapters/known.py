@@ -10,7 +10,7 @@ import numpy as np
 from pymc_burnin import theory
 from pymc_burnin.adapters.trace import Trace
 from pymc_burnin.estimation.columns import Array
-from pymc_burnin.estimation.constants import Constant, Recipe, Settings, distance_order
+from pymc_burnin.estimation.settings import Constant, Recipe, Settings
 
 KnownConstants = Mapping[str, Any] | tuple[theory.FiniteChain, Any] | None
 
@@ -33,8 +33,9 @@ def check_n0(n0: Any, draws: int) -> int:
 
 
 def read_settings(
-    trace: Trace, n0: int | None, recipe: Recipe, p: float, constants: KnownConstants
+    trace: Trace, rows: Array, n0: int | None, recipe: Recipe, p: float, constants: KnownConstants
 ) -> Settings:
+    """Check the options for a trace whose columns `rows` are reported."""
     if recipe not in ("observed", "l2", "lp"):
         raise ValueError(f'recipe must be "observed", "l2" or "lp", got {recipe!r}.')
     if not (isinstance(p, numbers.Real) and p > 2):
@@ -59,7 +60,9 @@ def read_settings(
             f"Lambda cannot exceed beta, got {known['Lambda'].value} and {known['beta'].value}."
         )
     norm = per_column(trace, given["norm"], "norm") if "norm" in given else None
-    return replace(settings, known=known, norm=norm)
+    needed = {"distance", "alpha", "M"} if settings.recipe == "l2" else {"distance", "beta"}
+    proven = needed <= known.keys() and norm is not None and bool(np.isfinite(norm[rows]).all())
+    return replace(settings, known=known, norm=norm, proven=proven)
 
 
 def check_sizes(sizes: Any, names: Any, what: str) -> None:
@@ -124,6 +127,6 @@ def _exact(chain: theory.FiniteChain, start: Any, settings: Settings) -> dict[st
         "beta": chain.beta,
         "alpha": chain.alpha,
         "M": chain.M,
-        "distance": chain.distance(start, distance_order(settings)),
+        "distance": chain.distance(start, settings.distance_order),
     }
     return {name: Constant(float(value), "exact") for name, value in values.items()}

@@ -1,7 +1,6 @@
-"""From a group of draws to a `Trace`: the selected numbers, and what the sampler says of them."""
+"""From a group of draws to a `Trace`: its numbers, and what the sampler says of them."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,10 @@ from pymc_burnin.adapters import sampler
 from pymc_burnin.adapters.files import MAX_LOADED_BYTES
 from pymc_burnin.adapters.groups import family, read_groups, with_sample_dims
 from pymc_burnin.adapters.padding import without_padding
+from pymc_burnin.adapters.rows import at_coords, checked
 from pymc_burnin.adapters.slabs import SAMPLE_DIMS
 from pymc_burnin.adapters.trace import Coords, Trace, VarNames
-from pymc_burnin.estimation.assess import SamplerRecord
+from pymc_burnin.estimation.settings import SamplerRecord
 
 TUNING_NOTE = (
     "These draws were made while the sampler was being tuned, so the bounds are only indicative. "
@@ -22,23 +22,24 @@ TUNING_NOTE = (
 
 
 def read_trace(
-    data: Any,
-    var_names: VarNames = None,
-    filter_vars: str | None = None,
-    coords: Coords = None,
-    group: str = "posterior",
+    data: Any, coords: Coords = None, group: str = "posterior", ignore: VarNames = None
 ) -> Trace:
-    """Select draws as ArviZ does, and keep those that are numbers."""
+    """Read the chains and draws that `coords` names, of every variable that is not ignored."""
     groups = read_groups(data, group)
     whole = with_sample_dims(groups.draws)
     markov = sampler.is_markov(groups.stats, groups.origin)
     stats = _matching(groups.stats, whole) if markov else xr.Dataset()
-    if coords is not None:
-        whole, stats = _at_coords(whole, stats, coords)
-    draws, notes = _numeric(_named(whole, var_names, filter_vars))
+    if samples := {dim: labels for dim, labels in checked(coords).items() if dim in SAMPLE_DIMS}:
+        whole, stats = _at_samples(whole, stats, samples)
+    ignored = _checked_names(whole, ignore)
+    draws, left_out = _numeric(whole.drop_vars(ignored) if ignored else whole)
+    notes = list(groups.notes)
+    if left_out:
+        names = ", ".join(f"'{name}'" for name in left_out)
+        notes.append(f"Left out, as they do not hold a real number for each draw: {names}.")
     if draws.nbytes <= MAX_LOADED_BYTES and not any(v.chunks for v in draws.variables.values()):
         draws = draws.compute()
-    # Variables that are not selected still tell padding from a missing value.
+    # Variables that are ignored still tell padding from a missing value.
     if unpadded := without_padding(whole):
         draws, stats = draws.isel(unpadded), stats.isel(unpadded, missing_dims="ignore")
         notes.append(
@@ -48,10 +49,12 @@ def read_trace(
     adapting = sampler.adapting_draws(stats)
     if family(group) == "warmup" or adapting == draws.sizes["draw"]:
         adapting, notes = 0, [*notes, TUNING_NOTE]
-    hidden = sampler.log_density(stats)
+    # The log density is a function of the ignored variables too, and would bring their faults back.
+    hidden = [] if ignored else sampler.log_density(stats)
     diverging, ensemble = sampler.flag(stats, "diverging"), sampler.is_ensemble(groups.origin)
-    record = SamplerRecord(markov, diverging, adapting, len(hidden), ensemble)
-    return Trace(draws, hidden, record, notes)
+    record = SamplerRecord(markov, diverging, adapting, ensemble, len(hidden))
+    aside = {name: whole.variables[name].isel(unpadded, missing_dims="ignore") for name in ignored}
+    return Trace(draws, hidden, record, notes, aside, left_out, stats)
 
 
 def _matching(stats: xr.Dataset, draws: xr.Dataset) -> xr.Dataset:
@@ -66,46 +69,25 @@ def _matching(stats: xr.Dataset, draws: xr.Dataset) -> xr.Dataset:
     return stats if all(stats.sizes[d] == draws.sizes[d] for d in SAMPLE_DIMS) else xr.Dataset()
 
 
-def _named(draws: xr.Dataset, var_names: VarNames, filter_vars: Any) -> xr.Dataset:
-    if var_names is None and filter_vars is None:
-        return draws
-    # Only here, since arviz-base 0.8 loads Matplotlib.
-    from arviz_base.utils import _var_names
-
-    try:
-        names = _var_names(var_names, draws, filter_vars)
-    except re.error as error:
-        raise ValueError(f"var_names={var_names!r} is no regular expression: {error}.") from error
-    if names is None:
-        return draws
-    if len(names) == 0:
-        raise ValueError(f"var_names={var_names!r} selects none of {list(draws.data_vars)}.")
-    return draws[list(dict.fromkeys(names))]
+def _checked_names(draws: xr.Dataset, ignore: VarNames) -> list[str]:
+    names = [ignore] if isinstance(ignore, str) else list(() if ignore is None else ignore)
+    if unknown := [name for name in names if name not in draws.data_vars]:
+        raise KeyError(f"ignore names {unknown}, but the variables are {list(draws.data_vars)}.")
+    if len(set(names)) == len(draws.data_vars):
+        raise ValueError(f"ignore={ignore!r} leaves no variable to analyse.")
+    return names
 
 
-def _at_coords(draws: xr.Dataset, stats: xr.Dataset, coords: Any) -> tuple[xr.Dataset, xr.Dataset]:
-    if not isinstance(coords, Mapping):
-        raise TypeError(f"coords must be a dict from dimension to labels, got {coords!r}.")
-    if unknown := [dim for dim in coords if dim not in draws.dims and dim not in draws.coords]:
-        raise KeyError(f"coords names {unknown}, but the dimensions are {list(draws.dims)}.")
-    # Positions stand in for missing labels, so that rows keep their names and `trim` can follow.
-    unlabelled = [dim for dim in (*SAMPLE_DIMS, *coords) if dim not in draws.coords]
-    draws = draws.assign_coords({dim: np.arange(draws.sizes[dim]) for dim in unlabelled})
-    wanted = {
-        dim: [labels] if dim in SAMPLE_DIMS and np.isscalar(labels) else labels
-        for dim, labels in coords.items()
-    }
-    try:
-        selected = draws.sel(wanted)
-    except (KeyError, IndexError) as error:
-        raise KeyError(f"coords={dict(coords)!r} names a label that is not there.") from error
+def _at_samples(
+    draws: xr.Dataset, stats: xr.Dataset, coords: Mapping[str, Any]
+) -> tuple[xr.Dataset, xr.Dataset]:
+    wanted = {dim: [labels] if np.isscalar(labels) else labels for dim, labels in coords.items()}
     if stats.data_vars:
-        stats = stats.assign_coords({dim: draws[dim].values for dim in SAMPLE_DIMS})
-        stats = stats.sel({dim: wanted[dim] for dim in SAMPLE_DIMS if dim in wanted})
-    return selected, stats
+        stats = at_coords(stats.assign_coords({dim: draws[dim].values for dim in wanted}), wanted)
+    return at_coords(draws, wanted), stats
 
 
-def _numeric(draws: xr.Dataset) -> tuple[xr.Dataset, list[str]]:
+def _numeric(draws: xr.Dataset) -> tuple[xr.Dataset, list[Hashable]]:
     if any(draws.sizes.get(dim) == 0 for dim in SAMPLE_DIMS):
         raise ValueError("There are no draws to analyse.")
     others = [
@@ -117,6 +99,4 @@ def _numeric(draws: xr.Dataset) -> tuple[xr.Dataset, list[str]]:
     ]
     if len(others) == len(draws.data_vars):
         raise ValueError(f"None of the variables {others} holds a real number for each draw.")
-    names = ", ".join(f"'{name}'" for name in others)
-    notes = [f"Left out, as they do not hold a real number for each draw: {names}."]
-    return (draws.drop_vars(others), notes) if others else (draws, [])
+    return draws.drop_vars(others) if others else draws, others

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,8 @@ class DatasetColumns:
         self.chains, self.draws = (variables[0].sizes[dim] for dim in SAMPLE_DIMS)
         self._slabs: list[_Slab] = []
         self._on_dask = any(variable.chunks is not None for variable in variables)
+        sizes = [variable.size // (self.chains * self.draws) for variable in variables]
+        self.epsilon = np.repeat([_epsilon(variable.dtype) for variable in variables], sizes)
         self.size, length = 0, self.chains * self.draws
         for piece in (piece for variable in variables for piece in _split(variable)):
             start, self.size = self.size, self.size + piece.size // length
@@ -72,6 +74,11 @@ class DatasetColumns:
                 yield from map_blocks(work, self._held[start], *parts)
             else:
                 yield from _run(work, *_arguments(slabs[0], per_column))
+
+
+@cache
+def _epsilon(dtype: Any) -> float:
+    return float(np.finfo(dtype).eps) if dtype.kind == "f" else 0.0
 
 
 def _arguments(slab: _Slab, per_column: Sequence[Array]) -> tuple[list[Any], ...]:

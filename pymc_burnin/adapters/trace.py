@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -12,8 +12,8 @@ import xarray as xr
 
 from pymc_burnin.adapters import Variable
 from pymc_burnin.adapters.slabs import SAMPLE_DIMS, DatasetColumns
-from pymc_burnin.estimation.assess import SamplerRecord
 from pymc_burnin.estimation.columns import Array
+from pymc_burnin.estimation.settings import SamplerRecord
 
 VarNames = str | Sequence[str] | None
 Coords = Mapping[str, Any] | None
@@ -27,6 +27,9 @@ class Trace:
     hidden: Sequence[Variable] = ()
     record: SamplerRecord = SamplerRecord()  # noqa: RUF009 (it is frozen)
     notes: Sequence[str] = ()
+    ignored: Mapping[str, Any] = field(default_factory=dict)  # what the user left out
+    left_out: Sequence[Hashable] = ()  # variables that hold no number for each draw
+    stats: xr.Dataset = field(default_factory=xr.Dataset)  # the sampler's, for these draws
 
     @cached_property
     def layout(self) -> dict[Hashable, tuple[slice, dict[Hashable, int]]]:
@@ -44,6 +47,16 @@ class Trace:
 
     def columns(self) -> DatasetColumns:
         return DatasetColumns([*(self.dataset.variables[n] for n in self.layout), *self.hidden])
+
+    def draws_of(self, column: int) -> Array:
+        """Read one scalar, and no other, as ``(chain, draw)``. Infinite values become nan."""
+        if column >= self.size:
+            variable = self.hidden[column - self.size]
+        else:
+            name, position = self.locate(column)
+            variable = self.dataset.variables[name].isel(position)
+        values = variable.transpose(*SAMPLE_DIMS).values.astype(float)
+        return np.where(np.isfinite(values), values, np.nan)
 
     def labelled(self, values: Array, **leading: Any) -> xr.Dataset:
         """Label a value for each column. `leading` gives the coordinates of any axes before it."""

@@ -9,7 +9,8 @@ import pandas as pd
 
 from pymc_burnin.report.diagnosis import Diagnosis
 from pymc_burnin.report.problems import NoAnswerError
-from pymc_burnin.report.summary import DISPLAYED, summary
+from pymc_burnin.report.summary import summary
+from pymc_burnin.report.table import DISPLAYED
 from pymc_burnin.report.targets import Target
 
 # A spreadsheet runs a cell that starts with one of these.

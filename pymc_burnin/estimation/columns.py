@@ -22,6 +22,7 @@ class Columns(Protocol):
     chains: int
     draws: int
     size: int
+    epsilon: Array  # the relative precision in which each column is stored
 
     def map(self, work: Callable[..., Result], *per_column: Array) -> Iterator[Result]:
         """Yield ``work(block, *parts)`` for each block in order, `per_column` cut to match."""
@@ -51,6 +52,7 @@ class Transformed:
     ) -> None:
         self._source, self._change, self._per_column = source, change, per_column
         self.size, self.chains, self.draws = source.size, source.chains, source.draws - skip
+        self.epsilon = source.epsilon
 
     def map(self, work: Callable[..., Result], *per_column: Array) -> Iterator[Result]:
         change, own = self._change, len(self._per_column)
@@ -63,7 +65,7 @@ class Transformed:
 
 def columns_from(columns: Columns, start: int) -> Columns:
     """Drop the first `start` draws."""
-    return Transformed(columns, lambda block: block[..., start:], skip=start)
+    return Transformed(columns, lambda block: block[..., start:], skip=start) if start else columns
 
 
 def concatenate(records: Iterable[Result]) -> Result:
@@ -78,21 +80,35 @@ def concatenate(records: Iterable[Result]) -> Result:
     return type(parts[0])(**joined)  # type: ignore[no-any-return]
 
 
-def sum_of_squares(series: Array) -> Array:
-    """Sum the squares of each series over chains and draws."""
-    total: Array = np.vecdot(series, series).sum(axis=1)
-    return total
-
-
 def each(values: Array) -> Array:
     """Shape one value for each series so that it broadcasts over chains and draws."""
     return values[:, None, None]
 
 
-def restandardise(series: Array, cut: int) -> Array:
-    """Give each series, in place, mean 0 and variance 1 on its draws from `cut`."""
-    kept = series[..., cut:]
-    series -= each(kept.mean(axis=(1, 2)))
-    sd = np.sqrt(sum_of_squares(kept) / kept[0].size)
-    series /= each(np.where(sd > 0, sd, 1))
+def mean_square(series: Array) -> Array:
+    """Average the squares of each series over chains and draws."""
+    mean: Array = np.vecdot(series, series).sum(axis=1) / (series.shape[1] * series.shape[2])
+    return mean
+
+
+def grand_mean(series: Array) -> Array:
+    """Average each series over chains and draws; a product is faster than a sum."""
+    weights = np.full(series.shape[2], 1 / (series.shape[1] * series.shape[2]), series.dtype)
+    mean: Array = (series @ weights).sum(axis=1)
+    return mean
+
+
+def restandardise(series: Array) -> Array:
+    """Give each series, in place, mean 0 and variance 1; or zeros, if it only holds rounding."""
+    series -= each(centre := grand_mean(series))
+    sd = np.sqrt(mean_square(series))
+    series *= each(1 / np.where(sd > np.sqrt(EPSILON) * np.abs(centre), sd, np.inf))
     return series
+
+
+def batch_means(series: Array, length: int) -> Array:
+    """Average runs of `length` draws, dropping any that are left over at the end."""
+    count = series.shape[-1] // length
+    runs = series[..., : count * length].reshape(*series.shape[:-1], count, length)
+    means: Array = runs @ np.full(length, 1 / length, series.dtype)
+    return means

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from enum import Enum, StrEnum
 
 
 class Status(StrEnum):
@@ -26,55 +26,33 @@ class Status(StrEnum):
         return repr(self.value)
 
 
-class Evidence(StrEnum):
+class Evidence(Enum):
     """The check that failed. Several lead to the same status."""
 
-    NOT_MARKOV = "not Markov"
-    ALL_CONSTANT = "all constant"
-    HELD = "held"
-    CYCLE = "cycle"
-    LATE_ARRIVAL = "late arrival"
-    DRIFT = "drift"
-    ONE_VISIT = "one visit"
-    OFFSET = "offset"
-    SLOWER_THAN_SUPPLIED = "slower than supplied"
-    DIVERGENCES = "divergences"
-    FEW_DRAWS = "few draws"
-    FEW_RELAXATIONS = "few relaxations"
-    UNRESOLVED = "unresolved"
-    RECIPE_TOO_LONG = "recipe too long"
-    MISSING = "missing"
-    UNDEFINED = "undefined"
-    TAIL = "tail"
-    NEVER_VARIES = "never varies"
-    FAR_QUANTILE = "far quantile"
+    NOT_MARKOV = 1, Status.NOT_MARKOV
+    ALL_CONSTANT = 2, Status.FROZEN
+    HELD = 3, Status.FROZEN
+    CYCLE = 4, Status.PERIODIC
+    REPLAY = 5, Status.PERIODIC
+    LATE_ARRIVAL = 6, Status.NOT_SETTLED
+    ONE_VISIT = 7, Status.NOT_SETTLED
+    OFFSET = 8, Status.CHAINS_DISAGREE
+    SLOWER_THAN_SUPPLIED = 9, Status.CONTRADICTED
+    DIVERGENCES = 10, Status.DIVERGENCES
+    FEW_DRAWS = 11, Status.TOO_SHORT
+    FEW_RELAXATIONS = 12, Status.TOO_SHORT
+    UNRESOLVED = 13, Status.TOO_SHORT
+    RECIPE_TOO_LONG = 14, Status.TOO_SHORT
+    MISSING = 15, Status.MISSING_VALUES
+    UNDEFINED = 16, Status.MISSING_VALUES
+    TAIL = 17, Status.HEAVY_TAIL
+    NEVER_VARIES = 18, Status.CONSTANT
+    FAR_QUANTILE = 19, Status.TOO_SHORT
 
-    @property
-    def status(self) -> Status:
-        return _STATUS[self]
+    def __init__(self, _: int, status: Status) -> None:
+        self.status = status
 
 
-_STATUS = {
-    Evidence.NOT_MARKOV: Status.NOT_MARKOV,
-    Evidence.ALL_CONSTANT: Status.FROZEN,
-    Evidence.HELD: Status.FROZEN,
-    Evidence.CYCLE: Status.PERIODIC,
-    Evidence.LATE_ARRIVAL: Status.NOT_SETTLED,
-    Evidence.DRIFT: Status.NOT_SETTLED,
-    Evidence.ONE_VISIT: Status.NOT_SETTLED,
-    Evidence.OFFSET: Status.CHAINS_DISAGREE,
-    Evidence.SLOWER_THAN_SUPPLIED: Status.CONTRADICTED,
-    Evidence.DIVERGENCES: Status.DIVERGENCES,
-    Evidence.FEW_DRAWS: Status.TOO_SHORT,
-    Evidence.FEW_RELAXATIONS: Status.TOO_SHORT,
-    Evidence.UNRESOLVED: Status.TOO_SHORT,
-    Evidence.RECIPE_TOO_LONG: Status.TOO_SHORT,
-    Evidence.MISSING: Status.MISSING_VALUES,
-    Evidence.UNDEFINED: Status.MISSING_VALUES,
-    Evidence.TAIL: Status.HEAVY_TAIL,
-    Evidence.NEVER_VARIES: Status.CONSTANT,
-    Evidence.FAR_QUANTILE: Status.TOO_SHORT,
-}
 _POSITIONS = ("draw", "start", "end")
 
 
@@ -89,9 +67,14 @@ class Finding:
     figures: Mapping[str, float] = field(default_factory=dict)
 
     @property
+    def of_one_column(self) -> bool:
+        """Whether it says nothing of the run, and so counts only if its column is reported."""
+        return self.evidence.status in (Status.MISSING_VALUES, Status.HEAVY_TAIL)
+
+    @property
     def voids_run(self) -> bool:
-        """Whether it takes the bound from every variable, and not just from its own."""
-        return self.evidence.status not in (Status.MISSING_VALUES, Status.HEAVY_TAIL)
+        """Whether it takes the bound from every column."""
+        return not self.of_one_column and self.evidence is not Evidence.DIVERGENCES
 
     def shifted(self, draws: int) -> "Finding":
         """Count its positions from `draws` earlier."""

@@ -1,27 +1,48 @@
 """The traces with the cut, and the running mean inside its error band."""
 
-from collections.abc import Callable
-from typing import Any, Unpack
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from arviz_plots import PlotCollection
 
-from pymc_burnin.adapters.trace import VarNames
+from pymc_burnin.adapters.known import KnownConstants
+from pymc_burnin.adapters.trace import Coords, VarNames
 from pymc_burnin.estimation.columns import Array
+from pymc_burnin.estimation.settings import Recipe
 from pymc_burnin.plots.canvas import SIDE, Canvas
-from pymc_burnin.plots.options import PlotOptions, analysed, selected
+from pymc_burnin.plots.options import options_of
 from pymc_burnin.plots.panel import Panel
 from pymc_burnin.plots.wording import estimate, number, why_none
 from pymc_burnin.report.curves.means import BAND_BOUNDS, MAX_CHAINS, Means, means
-from pymc_burnin.report.diagnose import diagnosed
+from pymc_burnin.report.diagnose import diagnosed, options_in
 from pymc_burnin.report.diagnosis import Diagnosis
 
-VISUALS = ("trace", "discarded", "n0", "mean", "band", "uncut_mean", "chain_mean")
+VISUALS = ("trace", "discarded", "n0", "mean", "band", "uncut_mean", "chain_mean", "mode")
 SIDES = ("trace", "mean")
 
 
 def plot_burnin(
-    data: Any, var_names: VarNames = None, **options: Unpack[PlotOptions]
+    data: Any,
+    var_names: VarNames = None,
+    *,
+    filter_vars: str | None = None,
+    coords: Coords = None,
+    group: str = "posterior",
+    ignore: VarNames = None,
+    n0: int | None = None,
+    recipe: Recipe = "observed",
+    p: float = 4,
+    constants: KnownConstants = None,
+    model: Any = None,
+    random_seed: Any = None,
+    max_vars: int | None = None,
+    backend: str | None = None,
+    labeller: Any = None,
+    visuals: Mapping[str, Mapping[str, Any] | bool] | None = None,
+    aes_by_visuals: Mapping[str, Sequence[str]] | None = None,
+    plot_collection: Any = None,
+    **pc_kwargs: Any,
 ) -> PlotCollection:
     """Plot the traces with the burn-in shaded, and the running mean inside its error band.
 
@@ -32,29 +53,30 @@ def plot_burnin(
     ----------
     data : draws or Diagnosis
     var_names, filter_vars, coords
-        Select draws as in ArviZ. With a `Diagnosis` they only choose what is drawn.
+        Choose what is drawn, as in ArviZ.
     max_vars : int, default 8
-        Of more scalars than this, the worst are drawn.
+        Of more scalars than this, those with the longest burn-in and then the largest bounds
+        are drawn.
     backend : {"matplotlib", "bokeh", "plotly", "none"}, optional
         By default ``rcParams["plot.backend"]``.
     plot_collection : PlotCollection, optional
         Draw on this one, such as the result of ``arviz_plots.plot_trace``.
     visuals : dict, optional
         Keyword arguments, or False, for "trace", "discarded", "n0", "mean", "band", "uncut_mean",
-        "chain_mean", "title", "xlabel", "ylabel" and "note"; False for "legend" and "caption".
-    labeller, aes_by_visuals, aes, col_wrap, figure_kwargs
-        As in arviz-plots.
-    **options
+        "chain_mean", "mode", "title", "xlabel", "ylabel" and "note"; False for "legend" and
+        "caption".
+    labeller, aes_by_visuals, **pc_kwargs
+        As in arviz-plots; `pc_kwargs` are ``aes``, ``col_wrap`` and ``figure_kwargs``.
+    group, ignore, n0, recipe, p, constants, model, random_seed
         As in `diagnose`.
 
     Returns
     -------
     PlotCollection
     """
-    canvas = Canvas(options, VISUALS)
-    found = diagnosed(data, *analysed(data, var_names, options))
-    run, columns = found.assessment, selected(found, data, var_names, options)
-    chosen = canvas.choose(found, columns, 8, run.own_n0, run.errors.time, panels=2)
+    canvas = Canvas(options_of(locals()), VISUALS)
+    found = diagnosed(data, var_names, options_in(canvas.options))
+    chosen = canvas.choose(found, 8, found.figures.n0, found.figures.relative_error, panels=2)
     labels = [found.trace.label(column) for column in chosen]
     size = (460, 260 if len(chosen) == 1 else 195)
     for place, panels in canvas.panels(found, labels, size, SIDES).items():
@@ -79,6 +101,8 @@ def _side_by_side(
     for chain, line in lines.by_chain.items():
         label = f"chain {chains[chain]}" if found.chains <= MAX_CHAINS else None
         right.draw("chain_mean", "line", *line, chain=chain, width=1.5, label=label)
+    for place in lines.modes:
+        left.draw("mode", "hline", place, label="missed mode", color="C3", linestyle="C1", width=2)
     for panel, limits in ((left, lines.trace_range), (right, lines.mean_range)):
         panel.axis("x", (0, max(found.draws - 1, 1)), "Draw" if bottom else None)
         panel.axis("y", limits)
@@ -90,7 +114,7 @@ def _side_by_side(
         right.mark_cut(0, found.n0)
     _name_off_scale(left, lines)
     left.title(left.canvas.name(found.trace, column))
-    mean, bound = found.assessment.errors.mean[column], found.assessment.rmse[column]
+    mean, bound = found.figures.mean[column], found.figures.rmse[column]
     right.title(estimate(mean, bound) if np.isfinite(bound) else why_none(found, column))
 
 

@@ -15,6 +15,7 @@ from pymc_burnin.estimation.columns import Array
 from pymc_burnin.plots.backends import BACKENDS, boxed
 from pymc_burnin.plots.options import PlotOptions, check, layout
 from pymc_burnin.plots.panel import Panel
+from pymc_burnin.report import headline
 from pymc_burnin.report.curves.scalars import worst
 from pymc_burnin.report.diagnosis import Diagnosis
 
@@ -39,18 +40,16 @@ class Canvas:
         self.keys: dict[str, Callable[..., Any]] = {}
         self.artists: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
 
-    def choose(
-        self, found: Diagnosis, columns: Array, default: int, *badness: Array, panels: int = 1
-    ) -> list[int]:
+    def choose(self, found: Diagnosis, default: int, *badness: Array, panels: int = 1) -> list[int]:
         """Keep the worst few columns, each of which takes some `panels`, and say so."""
         count = self.options.get("max_vars", default)
         if panels and rcParams["plot.max_subplots"]:
             count = min(count, max(rcParams["plot.max_subplots"] // panels, 1))
         if panels and self.collection is not None:
-            return columns.tolist()  # type: ignore[no-any-return]
-        if count < len(columns):
-            self.remarks.append(f"Showing the worst {count} of {len(columns):,} variables.")
-        return worst(found, columns, count, *badness).tolist()  # type: ignore[no-any-return]
+            return list(range(found.trace.size))
+        if count < found.trace.size:
+            self.remarks.append(f"Showing the worst {count} of {found.trace.size:,} variables.")
+        return worst(found, count, *badness).tolist()  # type: ignore[no-any-return]
 
     def name(self, trace: Trace, column: int) -> Any:
         """Return a scalar's name as the backend must be given it."""
@@ -91,7 +90,7 @@ class Canvas:
         collection: Any = self.collection
         visuals, problems = self.options.get("visuals") or {}, found.problems
         if visuals.get("caption") is not False:
-            verdict = " ".join([found.headline()[0], *self.remarks])
+            verdict = " ".join([headline.cut(found), *self.remarks])
             more = f" And {len(problems) - 1:,} more: print the diagnosis." * (len(problems) > 1)
             reasons = [f"{problem}{more}" for problem in problems[:1]]
             title = self.backend.caption(collection, [verdict, *reasons, *found.notes])

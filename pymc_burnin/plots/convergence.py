@@ -1,16 +1,19 @@
 """The distance from stationarity by draw: the picture of the recipe."""
 
-from typing import Any, Unpack
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from arviz_plots import PlotCollection
 
-from pymc_burnin.adapters.trace import VarNames
+from pymc_burnin.adapters.known import KnownConstants
+from pymc_burnin.adapters.trace import Coords, VarNames
+from pymc_burnin.estimation.settings import Recipe
 from pymc_burnin.plots.canvas import Canvas
-from pymc_burnin.plots.options import PlotOptions, analysed, selected
+from pymc_burnin.plots.options import options_of
 from pymc_burnin.plots.panel import Panel
 from pymc_burnin.report.curves.distances import Distances, distances, joint_name, telling
-from pymc_burnin.report.diagnose import diagnosed
+from pymc_burnin.report.diagnose import diagnosed, options_in
 from pymc_burnin.report.diagnosis import Diagnosis
 
 VISUALS = ("distance", "farthest", "noise", "envelope", "recipe", "entry", "discarded", "n0")
@@ -19,7 +22,26 @@ LOWEST = 0.1
 
 
 def plot_convergence(
-    data: Any, var_names: VarNames = None, **options: Unpack[PlotOptions]
+    data: Any,
+    var_names: VarNames = None,
+    *,
+    filter_vars: str | None = None,
+    coords: Coords = None,
+    group: str = "posterior",
+    ignore: VarNames = None,
+    n0: int | None = None,
+    recipe: Recipe = "observed",
+    p: float = 4,
+    constants: KnownConstants = None,
+    model: Any = None,
+    random_seed: Any = None,
+    max_vars: int | None = None,
+    backend: str | None = None,
+    labeller: Any = None,
+    visuals: Mapping[str, Mapping[str, Any] | bool] | None = None,
+    aes_by_visuals: Mapping[str, Sequence[str]] | None = None,
+    plot_collection: Any = None,
+    **pc_kwargs: Any,
 ) -> PlotCollection:
     """Plot the distance from stationarity under the envelope ``K beta**k``, down to the noise.
 
@@ -33,19 +55,18 @@ def plot_convergence(
     visuals : dict, optional
         For "distance", "farthest", "noise", "envelope", "recipe", "entry", "discarded", "n0" and
         the labels.
-    var_names, **options
-        As in `plot_burnin`.
+    var_names, **pc_kwargs
+        These and the other arguments are as in `plot_burnin`.
 
     Returns
     -------
     PlotCollection
     """
-    canvas = Canvas(options, VISUALS)
-    found = diagnosed(data, *analysed(data, var_names, options))
+    canvas = Canvas(options_of(locals()), VISUALS)
+    found = diagnosed(data, var_names, options_in(canvas.options))
     chosen = telling(found)
-    if var_names is not None or options.get("coords") or canvas.collection is not None:
-        columns, run = selected(found, data, var_names, options), found.assessment
-        by_scalar = canvas.choose(found, columns, 6, run.own_n0, run.errors.time)
+    if var_names is not None or coords or canvas.collection is not None:
+        by_scalar = canvas.choose(found, 6, found.figures.n0, found.figures.time)
         chosen = [*by_scalar, *[None] * (canvas.collection is not None)]
     labels = [joint_name(found) if c is None else found.trace.label(c) for c in chosen]
     size = (760, 340) if len(chosen) == 1 else (420, 290)

@@ -1,17 +1,20 @@
 """The error bound against the number of draws, or against the cut."""
 
-from typing import Any, Literal, Unpack
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 import numpy as np
 from arviz_plots import PlotCollection
 
-from pymc_burnin.adapters.trace import VarNames
+from pymc_burnin.adapters.known import KnownConstants
+from pymc_burnin.adapters.trace import Coords, VarNames
+from pymc_burnin.estimation.settings import Recipe
 from pymc_burnin.plots.canvas import Canvas
-from pymc_burnin.plots.options import PlotOptions, analysed, selected
+from pymc_burnin.plots.options import options_of
 from pymc_burnin.plots.panel import Panel
 from pymc_burnin.plots.wording import why_none
 from pymc_burnin.report.curves import errors
-from pymc_burnin.report.diagnose import diagnosed
+from pymc_burnin.report.diagnose import diagnosed, options_in
 from pymc_burnin.report.targets import Target
 
 VISUALS = ("bound", "stationary", "burn_in", "now", "mcse", "target", "needed")
@@ -23,7 +26,23 @@ def plot_error_bound(
     *,
     kind: Literal["draws", "n0"] = "draws",
     target: Target | None = None,
-    **options: Unpack[PlotOptions],
+    filter_vars: str | None = None,
+    coords: Coords = None,
+    group: str = "posterior",
+    ignore: VarNames = None,
+    n0: int | None = None,
+    recipe: Recipe = "observed",
+    p: float = 4,
+    constants: KnownConstants = None,
+    model: Any = None,
+    random_seed: Any = None,
+    max_vars: int | None = None,
+    backend: str | None = None,
+    labeller: Any = None,
+    visuals: Mapping[str, Mapping[str, Any] | bool] | None = None,
+    aes_by_visuals: Mapping[str, Sequence[str]] | None = None,
+    plot_collection: Any = None,
+    **pc_kwargs: Any,
 ) -> PlotCollection:
     """Plot each mean's error bound, with its stationary and burn-in parts and ArviZ's MCSE.
 
@@ -37,8 +56,8 @@ def plot_error_bound(
     max_vars : int, default 9
     visuals : dict, optional
         For "bound", "stationary", "burn_in", "now", "mcse", "target", "needed" and the labels.
-    var_names, **options
-        As in `plot_burnin`.
+    var_names, **pc_kwargs
+        These and the other arguments are as in `plot_burnin`.
 
     Returns
     -------
@@ -46,11 +65,10 @@ def plot_error_bound(
     """
     if kind not in ("draws", "n0"):
         raise ValueError(f'kind must be "draws" or "n0", got {kind!r}.')
-    canvas = Canvas(options, VISUALS)
-    found = diagnosed(data, *analysed(data, var_names, options))
-    allowed, columns = errors.allowed(found, target), selected(found, data, var_names, options)
-    badness = (*errors.relative_errors(found, allowed), found.assessment.errors.time)
-    chosen = canvas.choose(found, columns, 9, *badness)
+    canvas = Canvas(options_of(locals()), VISUALS)
+    found = diagnosed(data, var_names, options_in(canvas.options))
+    allowed = errors.allowed(found, target)
+    chosen = canvas.choose(found, 9, *errors.relative_errors(found, allowed), found.figures.time)
     labels = [found.trace.label(column) for column in chosen]
     size = (350, 330 if len(chosen) == 1 else 270)
     for place, (panel, *_) in canvas.panels(found, labels, size).items():

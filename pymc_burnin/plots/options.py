@@ -4,9 +4,8 @@ import numbers
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TypedDict, cast
 
-from pymc_burnin.adapters.trace import VarNames
-from pymc_burnin.estimation.columns import Array
-from pymc_burnin.report.curves.scalars import select
+import numpy as np
+
 from pymc_burnin.report.diagnose import Options
 from pymc_burnin.report.diagnosis import Diagnosis
 
@@ -49,19 +48,15 @@ def check(options: PlotOptions, visuals: Collection[str]) -> None:
             raise ValueError(f"There are no visuals {unknown}; there are {[*visuals, *LABELS]}.")
 
 
-def analysed(data: Any, var_names: VarNames, options: PlotOptions) -> tuple[VarNames, Options]:
-    """Return the arguments for `diagnosed`. With a Diagnosis, a selection is only for drawing."""
-    names = Options.__optional_keys__
-    if isinstance(data, Diagnosis):
-        var_names, names = None, names - {"filter_vars", "coords"}
-    return var_names, cast(Options, {key: value for key, value in options.items() if key in names})
-
-
-def selected(found: Diagnosis, data: Any, var_names: VarNames, options: PlotOptions) -> Array:
-    """Return the columns that the user asked to see."""
-    if found is not data:
-        return select(found.trace, None, None, None)
-    return select(found.trace, var_names, options.get("filter_vars"), options.get("coords"))
+def options_of(arguments: Mapping[str, Any]) -> PlotOptions:
+    """Gather a plot's options from its ``locals()``."""
+    given = {key: value for key, value in arguments.items() if key in PlotOptions.__optional_keys__}
+    if isinstance(arguments["data"], Diagnosis) and isinstance(coords := given["coords"], Mapping):
+        # A single label would drop its dimension, and the panels keep the names that it gave.
+        given["coords"] = {dim: [at] if np.isscalar(at) else at for dim, at in coords.items()}
+    return cast(
+        PlotOptions, {k: v for k, v in given.items() if v is not None} | arguments["pc_kwargs"]
+    )
 
 
 def layout(options: PlotOptions) -> dict[str, Any]:

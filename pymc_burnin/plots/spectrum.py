@@ -1,24 +1,46 @@
 """The estimated rates with their limits, and the variables in the slowest mode."""
 
-from typing import Any, Unpack
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from arviz_plots import PlotCollection
 
-from pymc_burnin.adapters.trace import VarNames
+from pymc_burnin.adapters.known import KnownConstants
+from pymc_burnin.adapters.trace import Coords, VarNames
 from pymc_burnin.estimation.columns import Array
+from pymc_burnin.estimation.settings import Recipe
 from pymc_burnin.plots.canvas import MAX_NAME, Canvas
-from pymc_burnin.plots.options import PlotOptions, analysed, selected
+from pymc_burnin.plots.options import options_of
 from pymc_burnin.plots.panel import Panel, round_numbers
 from pymc_burnin.report.curves.rates import rates
-from pymc_burnin.report.diagnose import diagnosed
+from pymc_burnin.report.diagnose import diagnosed, options_in
 from pymc_burnin.report.diagnosis import Diagnosis
 
 VISUALS = ("rate", "limits", "beta", "gap", "share")
 
 
 def plot_spectrum(
-    data: Any, var_names: VarNames = None, **options: Unpack[PlotOptions]
+    data: Any,
+    var_names: VarNames = None,
+    *,
+    filter_vars: str | None = None,
+    coords: Coords = None,
+    group: str = "posterior",
+    ignore: VarNames = None,
+    n0: int | None = None,
+    recipe: Recipe = "observed",
+    p: float = 4,
+    constants: KnownConstants = None,
+    model: Any = None,
+    random_seed: Any = None,
+    max_vars: int | None = None,
+    backend: str | None = None,
+    labeller: Any = None,
+    visuals: Mapping[str, Mapping[str, Any] | bool] | None = None,
+    aes_by_visuals: Mapping[str, Sequence[str]] | None = None,
+    plot_collection: Any = None,
+    **pc_kwargs: Any,
 ) -> PlotCollection:
     """Plot the rate of the slowest mode and of each variable, and what that mode is made of.
 
@@ -30,17 +52,17 @@ def plot_spectrum(
     max_vars : int, default 15
     visuals : dict, optional
         For "rate", "limits", "beta", "gap", "share" and the labels.
-    var_names, **options
-        As in `plot_burnin`.
+    var_names, **pc_kwargs
+        These and the other arguments are as in `plot_burnin`.
 
     Returns
     -------
     PlotCollection
     """
-    canvas = Canvas(options, VISUALS)
-    found = diagnosed(data, *analysed(data, var_names, options))
-    seen, columns = rates(found), selected(found, data, var_names, options)
-    chosen = canvas.choose(found, columns, 15, seen.prominence(), panels=0)
+    canvas = Canvas(options_of(locals()), VISUALS)
+    found = diagnosed(data, var_names, options_in(canvas.options))
+    seen = rates(found)
+    chosen = canvas.choose(found, 15, seen.own[0], seen.share, panels=0)
     chosen.sort(key=lambda column: (-np.nan_to_num(seen.own[0, column]), -seen.share[column]))
     longest = min(max(len(found.trace.label(column)) for column in chosen), MAX_NAME)
     size = (430 + 4 * longest, 120 + 22 * max(len(chosen), 4))
@@ -67,7 +89,7 @@ def _rates(panel: Panel, found: Diagnosis, times: Array) -> None:
     panel.ticks("x", ticks, labels)
 
     rows, (time, lower, upper) = -np.arange(times.shape[1]), times
-    if found.assessment.measured is not None:
+    if found.settled is not None:
         # One line, broken between the rows. A limit that is not there runs off the scale.
         x = np.column_stack([lower, upper, np.full(len(rows), np.nan)]).clip(max=2 * end).ravel()
         panel.draw("limits", "line", x, rows.repeat(3), label="95% limits", color="C0", width=2)
@@ -80,7 +102,7 @@ def _rates(panel: Panel, found: Diagnosis, times: Array) -> None:
         gap = f"gap {found.gap:.2g} ({least})"
         panel.title(f"β = {found.beta:.{1 - int(np.floor(np.log10(found.gap)))}f}, {gap}")
     else:
-        panel.title("no gap" if found.assessment.measured else "no rate could be measured")
+        panel.title("no rate could be measured" if found.settled is None else "no gap")
 
 
 def _shares(panel: Panel, shares: Array) -> None:

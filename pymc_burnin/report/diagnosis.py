@@ -1,24 +1,47 @@
 """The result of a diagnosis."""
 
-import html
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from pymc_burnin import theory
-from pymc_burnin.adapters.trace import Trace
-from pymc_burnin.estimation.assess import Assessment
-from pymc_burnin.estimation.columns import Array
-from pymc_burnin.estimation.constants import Constants
+from pymc_burnin.adapters.rows import checked, choose_rows
+from pymc_burnin.adapters.slabs import SAMPLE_DIMS
+from pymc_burnin.adapters.trace import Coords, Trace, VarNames
+from pymc_burnin.estimation.bounds.assessment import Assessment, Means
+from pymc_burnin.estimation.bounds.constants import Constants, find_constants
+from pymc_burnin.estimation.bounds.derived import bound_quantiles
+from pymc_burnin.estimation.columns import Array, columns_from
+from pymc_burnin.estimation.findings import Evidence, Finding
+from pymc_burnin.report import headline
+from pymc_burnin.report.causes import funnel, remedy_for
+from pymc_burnin.report.figures import Approach, Figures, approach_of
+from pymc_burnin.report.modes import judge
 from pymc_burnin.report.problems import NoAnswerError, Problem, Status, describe, sentences
-from pymc_burnin.report.targets import Target, allowed_errors
+from pymc_burnin.report.recorded import recorded_mode
+from pymc_burnin.report.table import to_within
+from pymc_burnin.report.targets import Target, allowed_errors, check_probability
+from pymc_burnin.report.threads import one_blas_thread
+from pymc_burnin.report.units import cut_in_file_units
+from pymc_burnin.search.records import Search
 
 # The slowest mode is described by this many variables at most.
 MAX_SLOWEST = 10
 # Beside the largest weight, one under the first share is never listed, one over the second always.
 LEAST_WEIGHTS = (0.01, 0.25)
+# The findings that one of the usual causes may explain.
+MIXING = (
+    Evidence.OFFSET,
+    Evidence.ONE_VISIT,
+    Evidence.FEW_RELAXATIONS,
+    Evidence.UNRESOLVED,
+    Evidence.DIVERGENCES,
+)
 
 
 class Diagnosis:
@@ -33,23 +56,60 @@ class Diagnosis:
         L2, and its 95% upper limit. Both are 1 where there is no gap.
     status : Status
         ``"ok"``, or the leading reason why some bound is withheld.
-    problems : list of Problem
     notes : list of str
         What was left out of the input, or should be known about it.
     chains, draws : int
         The size of the trace, before the cut.
+    divergences : int
+        How many of the kept draws diverged.
+    file_cut : FileCut or None
+        For another program's file, the cut as its rows, a percentage and its step number.
+    search : Search or None
+        What the search of the model found, if there was one.
     proven : bool
         Whether every constant in `rmse_worst_case` was supplied or exact.
     """
 
-    def __init__(self, trace: Trace, assessment: Assessment) -> None:
-        self.trace, self.assessment = trace, assessment
-        self.chains, self.draws = trace.dataset.sizes["chain"], trace.dataset.sizes["draw"]
-        self.n0, self.proven = assessment.n0, assessment.proven
-        self.beta, self.beta_upper = assessment.beta.value, assessment.beta.upper
-        self.problems: list[Problem] = describe(assessment.findings, trace)
-        self.status = self.problems[0].status if self.problems else Status.OK
-        self.notes = list(trace.notes)
+    def __init__(
+        self,
+        whole: Trace,
+        assessment: Assessment,
+        trace: Trace,
+        rows: Array,
+        search: Search | None = None,
+    ) -> None:
+        """`trace` holds the reported scalars, which are the columns `rows` of the `whole`."""
+        self.whole, self.assessment, self.trace, self.rows = whole, assessment, trace, rows
+        self.chains, self.draws = (whole.dataset.sizes[dim] for dim in SAMPLE_DIMS)
+        self.n0, self.rate, self.search = assessment.n0, assessment.beta, search
+        self.beta, self.beta_upper = self.rate.value, self.rate.upper
+        diverging = whole.record.diverging
+        self.divergences = 0 if diverging is None else int(diverging[:, self.n0 or 0 :].sum())
+        self.file_cut = None if self.n0 is None else cut_in_file_units(whole, self.n0)
+
+        reported = np.bincount(rows, minlength=len(assessment.mean)) > 0
+        self.findings = [
+            f for f in assessment.findings if not f.of_one_column or reported[f.column]
+        ]
+        judged = judge(search, whole, assessment.mean, assessment.sd, assessment.rmse, self.n0)
+        missed = judged.problem if search else recorded_mode(whole)
+        self.searched = judged.line if search or not missed else None
+        self._missed = [] if missed is None else [missed]
+        self.notes = [*whole.notes, *judged.notes]
+
+        voiding = [f.evidence.status for f in self.findings if f.voids_run]
+        voiding += [problem.status for problem in self._missed]
+        self.void = min(voiding, key=list(Status).index, default=None)
+        every = [*voiding, *(finding.evidence.status for finding in self.findings)]
+        self.status = min(every, key=list(Status).index, default=Status.OK)
+        self.proven = assessment.settings.proven and self.void is None
+        self._quantiles: dict[float, tuple[Means, Array]] = {}
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        """Every reason why a bound is withheld, the leading one first."""
+        worded = describe(self.findings, self.whole, self._remedy) + self._missed
+        return sorted(worded, key=lambda problem: list(Status).index(problem.status))
 
     @property
     def gap(self) -> float:
@@ -64,124 +124,179 @@ class Diagnosis:
     @cached_property
     def constants(self) -> Constants:
         """Lambda, beta, alpha, M and the start distance, each with where it came from."""
-        return self.assessment.constants()
+        found = self.assessment
+        columns = columns_from(self.whole.columns(), found.skipped)
+        return find_constants(columns, found.run, self.beta, found.settings, found.skipped)
 
     @cached_property
     def mean(self) -> xr.Dataset:
         """The mean of the kept draws, or of all draws if there is no `n0`."""
-        return self.trace.labelled(self.assessment.errors.mean)
+        return self.trace.labelled(self.figures.mean)
 
     @cached_property
     def sd(self) -> xr.Dataset:
         """The standard deviation of the same draws."""
-        return self.trace.labelled(self.assessment.errors.sd)
+        return self.trace.labelled(self.figures.sd)
 
     @cached_property
     def rmse_bound(self) -> xr.Dataset:
         """The 95% upper limit on the root mean square error of each `mean`, bias included."""
-        return self.trace.labelled(self.assessment.rmse)
+        return self.trace.labelled(self.figures.rmse)
 
     @cached_property
     def rmse_worst_case(self) -> xr.Dataset:
         """The theorem's bound at `beta_upper`, for any function of each variable's size."""
-        return self.trace.labelled(self.assessment.worst_case)
+        return self.trace.labelled(self.figures.worst_case)
 
     @cached_property
     def slowest(self) -> pd.Series:
         """The variables in the slowest mode: their shares of its squared correlations."""
-        weights = self.assessment.loadings[: self.trace.size] ** 2
+        run, size = self.assessment.run, self.whole.size
+        weights = run.rates.correlations[:size] ** 2 if run else np.zeros(size)
         # Thousands of chance correlations, each up to about this, would outweigh the real ones.
-        chance = 2 * np.log(2 * len(weights)) / (self.chains * self.draws)
+        chance = 2 * np.log(2 * size) / (self.chains * self.draws)
         weights[weights < np.clip(chance, *np.multiply(LEAST_WEIGHTS, weights.max()))] = 0
         weights /= weights.sum() or 1
         top = np.argsort(-weights)[: min(MAX_SLOWEST, np.count_nonzero(weights))]
-        return pd.Series(weights[top], [self.trace.label(column) for column in top], name="weight")
+        return pd.Series(weights[top], [self.whole.label(column) for column in top], name="weight")
+
+    @cached_property
+    def figures(self) -> Figures:
+        """The figures of the reported scalars, as flat arrays."""
+        return Figures.of(self.assessment, self.rows, self.void)
+
+    @cached_property
+    def approach(self) -> Approach | None:
+        """The series that set the cut; None if the draws could not be measured."""
+        return approach_of(self.assessment, self.rows, self.whole.label)
+
+    @property
+    def settled(self) -> int | None:
+        """The draw from which the rates were measured, which a recipe's `n0` need not be."""
+        run = self.assessment.run
+        return self.assessment.skipped + run.cut.draw if run else None
+
+    def funnel(self) -> str | None:
+        """Return the remedy for the divergences, if they come from a funnel."""
+        run, floor = self.assessment.run, self.assessment.curve.floor[: self.whole.size]
+        return funnel(self.whole, run, self.settled or 0, int(floor.argmax())) if run else None
+
+    def select(
+        self, var_names: VarNames = None, filter_vars: str | None = None, coords: Coords = None
+    ) -> "Diagnosis":
+        """Return the same diagnosis with fewer rows, chosen as in `diagnose`."""
+        if set(checked(coords)) & set(SAMPLE_DIMS):
+            raise ValueError("A Diagnosis is already computed; choose its draws in diagnose.")
+        trace, rows = choose_rows(self.trace, var_names, filter_vars, coords)
+        if trace is self.trace:
+            return self
+        return Diagnosis(self.whole, self.assessment, trace, self.rows[rows], self.search)
 
     def statuses(self) -> Array:
         """Return the status of each scalar, in the order of the summary's rows."""
-        findings, errors = self.assessment.findings, self.assessment.errors
-        voided = any(finding.voids_run for finding in findings)
-        statuses = np.full(len(errors.sd), str(self.status if voided else Status.OK), dtype=object)
-        if not voided:
-            statuses[errors.scale == 0] = str(Status.CONSTANT)
-        for finding in findings:
-            if not finding.voids_run and (not voided or errors.missing[finding.column]):
-                statuses[finding.column] = str(finding.evidence.status)
-        return statuses[: self.trace.size]
+        return self.figures.status
 
-    def shortfall(self, target: Target) -> float:
+    def with_search(self, search: Search) -> "Diagnosis":
+        """Return the same diagnosis, judged against a search for modes that was already made."""
+        return Diagnosis(self.whole, self.assessment, self.trace, self.rows, search)
+
+    def quantile(self, prob: float) -> tuple[Means, Array]:
+        """Bound a quantile of each scalar; also return the bound of the probability below it."""
+        if check_probability(prob, "A quantile") not in self._quantiles:
+            with one_blas_thread():
+                found = bound_quantiles(self.trace.columns(), self.usable, self.columns, prob)
+            self._quantiles[prob] = found
+        return self._quantiles[prob]
+
+    @cached_property
+    def medians(self) -> tuple[Array, Array]:
+        """The median and its bound for each scalar whose mean has a heavy tail; else nan."""
+        heavy = self.figures.status == Status.HEAVY_TAIL
+        medians = np.full((2, len(self.assessment.mean)), np.nan)
+        if heavy.any():
+            names: list[Any] = [n for n, (at, _) in self.trace.layout.items() if heavy[at].any()]
+            some = self.select(names)
+            found = some.quantile(0.5)[0]
+            medians[:, some.columns] = found.mean, found.rmse
+        value, bound = np.where(heavy, medians[:, self.rows], np.nan)
+        return value, bound
+
+    @property
+    def usable(self) -> Assessment:
+        """The assessment for further estimates, which has no cut to offer if a mode was missed."""
+        return replace(self.assessment, run=None) if self._missed else self.assessment
+
+    @property
+    def columns(self) -> Array:
+        """The column in the whole trace of each column of `trace`, its hidden ones included."""
+        return np.append(self.rows, self.whole.size + np.arange(len(self.trace.hidden)))
+
+    def shortfall(self, target: Target, quantiles: Sequence[float] | None = None) -> float:
         """Return the largest ratio of a bound to its target: at most 1 if the target is met."""
-        columns, allowed = self._targeted(target)
-        if any(finding.voids_run for finding in self.assessment.findings):
+        rows, allowed = self._targeted(target)
+        if self.void:
             return np.inf
-        ratios = self.assessment.rmse[columns] / allowed
+        ratios = np.array([part.rmse[rows] / allowed for part in self._held_to_target(quantiles)])
         return float(np.where(np.isnan(ratios), np.inf, ratios).max(initial=0))
 
-    def draws_needed(self, target: Target) -> int:
-        """Return the kept draws in each chain at which every `rmse_bound` meets the target."""
-        columns, allowed = self._targeted(target)
+    def draws_needed(self, target: Target, quantiles: Sequence[float] | None = None) -> int:
+        """Return the kept draws in each chain at which every bound meets the target."""
+        rows, allowed = self._targeted(target)
         if np.isinf(self.shortfall(target)):
             raise self.no_answer("number of draws")
-        if columns.size == 0:
+        if rows.size == 0:
             raise NoAnswerError("No number of draws: every variable in the target is constant.")
-        curve = self.assessment.curve[columns]
-        return int(theory.least_draws(lambda n: (curve.rmse(n) / allowed).max() ** 2, 1.0))
+        if np.isinf(self.shortfall(target, quantiles)):
+            findings = [f for prob in quantiles or () for f in self.quantile(prob)[0].findings]
+            reasons = sentences(describe([f for f in findings if f.column in rows], self.trace))
+            raise NoAnswerError(" ".join(["No number of draws.", *reasons]))
+        curves = [part.curve[rows] for part in self._held_to_target(quantiles)]
+        floors = np.max([curve.floor * curve.scale / allowed for curve in curves], axis=0)
+        if floors.max() >= 1:
+            raise NoAnswerError(headline.out_of_reach(self, int(rows[floors.argmax()])))
+
+        def excess(n: Array) -> float:
+            return float(max((curve.rmse(n) / allowed).max() for curve in curves) ** 2)
+
+        return int(theory.least_draws(excess, 1.0))
 
     def no_answer(self, what: str) -> NoAnswerError:
         """Return the error that says why there is no `what`."""
         return NoAnswerError(" ".join([f"No {what}.", *sentences(self.problems)]))
 
-    def __repr__(self) -> str:
-        return "\n".join(self._lines())
-
-    def _repr_html_(self) -> str:
-        lines = "<br>".join(html.escape(line) for line in self._lines())
-        # The classes keep notebooks from typesetting a name that contains a dollar sign.
-        return f'<p class="tex2jax_ignore mathjax_ignore">{lines}</p>'
-
-    def _targeted(self, target: Target) -> tuple[Array, Array]:
-        errors, size = self.assessment.errors, self.trace.size
-        sd = np.where(errors.missing, 1, errors.scale)[:size]
-        allowed = allowed_errors(target, self.trace, sd)
-        columns = np.flatnonzero(~np.isnan(allowed) & (sd > 0))
-        return columns, allowed[columns]
-
-    def _lines(self) -> list[str]:
-        return [*self.headline(), *(sentences(self.problems) or [self._next()]), *self.notes]
-
     def headline(self) -> list[str]:
         """Return the lines that say what to discard, how fast the chains mix, and the error."""
-        size = f"{self.draws:,} draws" + (f" in each of {self.chains} chains" * (self.chains > 1))
-        if self.n0 is None:
-            lines = [f"No burn-in and no error bound from {size}."]
-        else:
-            lines = [
-                f"Discard the first {self.n0:,} of {size}." if self.n0 else f"Keep all {size}."
-            ]
-        if self.beta < 1 and len(self.slowest):
-            upper = 1 / (1 - self.beta_upper) if self.beta_upper < 1 else np.inf
-            lines.append(
-                f"Spectral gap {self.gap:.2g}: the chains relax in {_count(self.relaxation_time)} "
-                f"draws (at most {_count(upper)}), most slowly in '{self.slowest.index[0]}'."
-            )
-        return lines + self._largest_error()
+        return headline.lines(self)
 
-    def _largest_error(self) -> list[str]:
-        rmse, sd = (a[: self.trace.size] for a in (self.assessment.rmse, self.assessment.errors.sd))
-        bounded = np.flatnonzero(np.isfinite(rmse) & (sd > 0))
-        if bounded.size == 0:
-            return []
-        column = int(bounded[(rmse[bounded] / sd[bounded]).argmax()])
-        line = (
-            f"Largest error bound: {rmse[column]:.2g} for the mean of '{self.trace.label(column)}' "
-            f"({rmse[column] / sd[column]:.2g} posterior sd)."
+    def __repr__(self) -> str:
+        advice = sentences(self.problems) or [headline.next_step(self)]
+        return "\n".join([*self.headline(), *advice, *self.notes])
+
+    def _repr_html_(self) -> str:
+        return headline.as_html(repr(self).splitlines())
+
+    def _remedy(self, finding: Finding) -> str | None:
+        """Return a remedy that fits this model better than the finding's usual one."""
+        run, column = self.assessment.run, finding.column
+        if run is None or column is None:
+            return None
+        if finding.evidence is Evidence.TAIL and not self.void:
+            value, bound = (values[self.rows == column][0] for values in self.medians)
+            median = f"{to_within(value, bound)}, with an error bound of {bound:.2g}"
+            return f"Report its median instead: {median}. pb.estimate_quantile gives others."
+        return (
+            remedy_for(self.whole, run, self.settled or 0, column)
+            if finding.evidence in MIXING
+            else None
         )
-        return [line + " The worst-case bounds are proven for the constants given." * self.proven]
 
-    def _next(self) -> str:
-        cut = "pb.trim makes the cut; " if self.n0 else ""
-        return f"Next: {cut}pb.draws_needed gives the length for a smaller error."
+    def _held_to_target(self, quantiles: Sequence[float] | None) -> list[Figures | Means]:
+        probs = () if quantiles is None else np.ravel(quantiles).tolist()
+        return [self.figures, *(self.quantile(prob)[0] for prob in probs)]
 
-
-def _count(draws: float) -> str:
-    return f"{draws:.1f}" if draws < 10 else f"{draws:,.0f}"
+    def _targeted(self, target: Target) -> tuple[Array, Array]:
+        figures = self.figures
+        sd = np.where(np.isnan(figures.mean), 1, figures.curve.scale)
+        allowed = allowed_errors(target, self.trace, sd)
+        rows = np.flatnonzero(~np.isnan(allowed) & (sd > 0))
+        return rows, allowed[rows]

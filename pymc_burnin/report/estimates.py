@@ -1,28 +1,29 @@
 """Estimates with bounds and confidence intervals: means of any function, sds and quantiles."""
 
-import numbers
 from collections.abc import Callable
-from functools import cached_property
-from typing import Any, Literal, Unpack
+from functools import cached_property, partial
+from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from scipy.special import ndtri
 
 from pymc_burnin import theory
+from pymc_burnin.adapters.known import KnownConstants
 from pymc_burnin.adapters.slabs import SAMPLE_DIMS
-from pymc_burnin.adapters.trace import Trace, VarNames
-from pymc_burnin.estimation import derived
+from pymc_burnin.adapters.trace import Coords, Trace, VarNames
+from pymc_burnin.estimation.bounds import derived
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.estimation.findings import Evidence, Finding
-from pymc_burnin.report.diagnose import Options, examine
+from pymc_burnin.estimation.settings import Recipe
+from pymc_burnin.report.diagnose import examine, options_in
 from pymc_burnin.report.diagnosis import Diagnosis
-from pymc_burnin.report.problems import Problem, describe, warn
+from pymc_burnin.report.problems import Problem, Status, describe, warn
+from pymc_burnin.report.table import SummaryTable
+from pymc_burnin.report.targets import check_probability
 from pymc_burnin.report.threads import one_blas_thread
 
-# The bound of an sd or a quantile is the longer arm of its 95% interval over this.
-Z_95 = float(ndtri(0.975))
+ONE_COLUMN = (Status.MISSING_VALUES, Status.HEAVY_TAIL)
 
 
 class Estimate:
@@ -41,16 +42,16 @@ class Estimate:
         found: Diagnosis,
         trace: Trace,
         values: Array,
+        bounds: Array,
         ends: Callable[[float], Array],
         findings: list[Finding],
     ) -> None:
         """`ends` gives the ends of the interval that spans so many bounds each way."""
         self.n0, self._trace, self._ends = found.n0, trace, ends
-        whole_run = [finding for finding in found.assessment.findings if finding.voids_run]
+        of_run = [problem for problem in found.problems if problem.status not in ONE_COLUMN]
         own = [finding for finding in findings if (finding.column or 0) < trace.size]
-        self.problems: list[Problem] = describe(whole_run, found.trace) + describe(own, trace)
-        self.flat_value = values[: trace.size]
-        self.flat_bound = np.abs(ends(Z_95) - values).max(axis=0)[: trace.size] / Z_95
+        self.problems: list[Problem] = of_run + describe(own, trace)
+        self.flat_value, self.flat_bound = values[: trace.size], bounds[: trace.size]
 
     @cached_property
     def value(self) -> xr.Dataset:
@@ -79,24 +80,33 @@ class Estimate:
 
     def __repr__(self) -> str:
         table = {"value": self.flat_value, "rmse_bound": self.flat_bound}
-        return repr(pd.DataFrame(table, self._trace.labels()))
+        return repr(SummaryTable(table, self._trace.labels()))
 
 
 def estimate_mean(
     data: Any,
-    function: Callable[[xr.Dataset], Any] | None = None,
+    function: Callable[[xr.Dataset], Any] | VarNames = None,
     var_names: VarNames = None,
-    **options: Unpack[Options],
+    *,
+    filter_vars: str | None = None,
+    coords: Coords = None,
+    group: str = "posterior",
+    ignore: VarNames = None,
+    n0: int | None = None,
+    recipe: Recipe = "observed",
+    p: float = 4,
+    constants: KnownConstants = None,
 ) -> Estimate:
     """Estimate posterior means, or the mean of a function, such as an event's probability.
 
     Parameters
     ----------
     data : draws or Diagnosis
-    function : callable, optional
+    function : callable, str or list of str, optional
         Takes the draws as a Dataset and acts on each draw alone. It returns a DataArray, which
         is named ``"f"``, or a Dataset or dict of them, with the chain and draw dimensions.
-    var_names, **options
+        Names in its place stand for `var_names`.
+    var_names, filter_vars, coords, group, ignore, n0, recipe, p, constants
         As in `diagnose`.
 
     Examples
@@ -106,39 +116,61 @@ def estimate_mean(
     >>> bool(abs(tail.value["f"] - 0.1587) < 2 * tail.rmse_bound["f"] < 0.02)
     True
     """
-    found = examine(data, var_names, **options)
-    run, trace = found.assessment, found.trace
+    if isinstance(function, str | list | tuple) and var_names is None:
+        function, var_names = None, function
+    found = examine(data, var_names, **options_in(locals()))
     if function is None:
-        own = [finding for finding in run.findings if not finding.voids_run]
-        means = derived.Derived(run.errors.mean, run.rmse, own)
-    else:
-        trace = _function_values(function, trace.dataset)
-        with one_blas_thread():
-            means = derived.bound_means(trace.columns(), run)
-        unseen = np.flatnonzero(np.isnan(means.rmse) & ~np.isnan(means.mean))
-        means.findings.extend(Finding(Evidence.NEVER_VARIES, int(column)) for column in unseen)
-
-    def ends(reach: float) -> Array:
-        return _spread(means.mean, reach * means.rmse)
-
-    return _warned(Estimate(found, trace, means.mean, ends, means.findings), found)
+        trace, mean, rmse = found.trace, found.figures.mean, found.figures.rmse
+        estimate = Estimate(found, trace, mean, rmse, partial(_spread, mean, rmse), [])
+        estimate.problems = found.problems
+        return _warned(estimate, found)
+    trace = _function_values(function, found.trace.dataset)
+    with one_blas_thread():
+        means = derived.bound_means(trace.columns(), found.usable)
+    unseen = np.flatnonzero(np.isnan(means.rmse) & ~np.isnan(means.mean)).tolist()
+    findings = means.findings + [Finding(Evidence.NEVER_VARIES, column) for column in unseen]
+    ends = partial(_spread, means.mean, means.rmse)
+    return _warned(Estimate(found, trace, means.mean, means.rmse, ends, findings), found)
 
 
-def estimate_sd(data: Any, var_names: VarNames = None, **options: Unpack[Options]) -> Estimate:
+def estimate_sd(
+    data: Any,
+    var_names: VarNames = None,
+    *,
+    filter_vars: str | None = None,
+    coords: Coords = None,
+    group: str = "posterior",
+    ignore: VarNames = None,
+    n0: int | None = None,
+    recipe: Recipe = "observed",
+    p: float = 4,
+    constants: KnownConstants = None,
+) -> Estimate:
     """Estimate posterior standard deviations. A bound needs a finite fourth moment.
 
     Parameters
     ----------
     data : draws or Diagnosis
-    var_names, **options
+    var_names, filter_vars, coords, group, ignore, n0, recipe, p, constants
         As in `diagnose`.
     """
-    found = examine(data, var_names, **options)
+    found = examine(data, var_names, **options_in(locals()))
     return _warned(sd_of(found), found)
 
 
 def estimate_quantile(
-    data: Any, prob: float, var_names: VarNames = None, **options: Unpack[Options]
+    data: Any,
+    prob: float,
+    var_names: VarNames = None,
+    *,
+    filter_vars: str | None = None,
+    coords: Coords = None,
+    group: str = "posterior",
+    ignore: VarNames = None,
+    n0: int | None = None,
+    recipe: Recipe = "observed",
+    p: float = 4,
+    constants: KnownConstants = None,
 ) -> Estimate:
     """Estimate a posterior quantile, through the bound on the probability below it.
 
@@ -147,47 +179,40 @@ def estimate_quantile(
     data : draws or Diagnosis
     prob : float
         Between 0 and 1.
-    var_names, **options
+    var_names, filter_vars, coords, group, ignore, n0, recipe, p, constants
         As in `diagnose`.
     """
     check_probability(prob, "prob")
-    found = examine(data, var_names, **options)
+    found = examine(data, var_names, **options_in(locals()))
     return _warned(quantile_of(found, prob), found)
 
 
 def sd_of(found: Diagnosis) -> Estimate:
-    sd = found.assessment.errors.sd
+    sd = found.assessment.sd[found.columns]
     with one_blas_thread():
-        squares = derived.bound_variances(found.trace.columns(), found.assessment)
-
-    def ends(reach: float) -> Array:
-        with np.errstate(invalid="ignore"):  # a constant in a run without bounds: 0 x inf
-            return sd * np.sqrt(np.maximum(_spread(1, reach * squares.rmse), 0))
-
-    return Estimate(found, found.trace, sd, ends, squares.findings)
+        squares = derived.bound_variances(found.trace.columns(), found.usable, found.columns)
+    ends = partial(_sd_ends, sd, squares.rmse)
+    bounds = np.abs(ends(derived.Z_95) - sd).max(axis=0) / derived.Z_95
+    return Estimate(found, found.trace, sd, bounds, ends, squares.findings)
 
 
 def quantile_of(found: Diagnosis, prob: float) -> Estimate:
-    columns, n0 = found.trace.columns(), found.n0 or 0
-    values = derived.quantiles(columns, n0, np.full((columns.size, 1), prob))[:, 0]
-    with one_blas_thread():
-        below = derived.bound_probabilities(columns, found.assessment, values)
-    beyond = np.isfinite(below.rmse) & (Z_95 * below.rmse > min(prob, 1 - prob))
-    findings = [Finding(Evidence.FAR_QUANTILE, int(column)) for column in np.flatnonzero(beyond)]
-
-    def ends(reach: float) -> Array:
-        return derived.quantiles(columns, n0, _spread(prob, reach * below.rmse).T).T
-
-    return Estimate(found, found.trace, values, ends, below.findings + findings)
+    quantile, below = found.quantile(prob)
+    ends = partial(_quantile_ends, found.trace, found.n0 or 0, prob, below)
+    return Estimate(found, found.trace, quantile.mean, quantile.rmse, ends, quantile.findings)
 
 
-def check_probability(prob: float, name: str) -> None:
-    if not (isinstance(prob, numbers.Real) and 0 < prob < 1):
-        raise ValueError(f"{name} must be a number between 0 and 1, got {prob!r}.")
+def _spread(centre: Array | float, bound: Array, reach: float) -> Array:
+    return np.stack([centre - reach * bound, centre + reach * bound])
 
 
-def _spread(centre: Array | float, half_width: Array) -> Array:
-    return np.stack([centre - half_width, centre + half_width])
+def _sd_ends(sd: Array, of_variance: Array, reach: float) -> Array:
+    with np.errstate(invalid="ignore"):  # a constant in a run without bounds: 0 x inf
+        return np.asarray(sd * np.sqrt(np.maximum(_spread(1, of_variance, reach), 0)))
+
+
+def _quantile_ends(trace: Trace, n0: int, prob: float, below: Array, reach: float) -> Array:
+    return derived.quantiles(trace.columns(), n0, _spread(prob, below, reach).T).T
 
 
 def _warned(estimate: Estimate, found: Diagnosis) -> Estimate:
@@ -195,10 +220,15 @@ def _warned(estimate: Estimate, found: Diagnosis) -> Estimate:
     return estimate
 
 
-def _function_values(function: Callable[[xr.Dataset], Any], draws: xr.Dataset) -> Trace:
+def _function_values(function: Any, draws: xr.Dataset) -> Trace:
     if not callable(function):
-        raise TypeError(f"function must be callable, got {function!r}; select with var_names=.")
-    result = function(draws.copy())
+        raise TypeError(f"function must be callable, or name variables, got {function!r}.")
+    # A function that writes to its argument meets an error, and not the user's own draws.
+    draws = draws.copy()
+    for variable in draws.data_vars.variables.values():
+        if variable.chunks is None:
+            variable.data = np.broadcast_to(variable.values, variable.shape)
+    result = function(draws)
     named = {"f": result} if isinstance(result, xr.DataArray) else result
     if not (hasattr(named, "items") and len(named)):
         raise TypeError(f"function must return xarray objects, got a {type(result).__name__}.")

@@ -1,7 +1,7 @@
 """The wording of each finding: its subject, the evidence and the remedy."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,12 +52,13 @@ class Problem:
 _LONGER = "Run at least {draws_needed:,} draws a chain"
 _WORDING = {
     Evidence.NOT_MARKOV: (
-        "these draws come from SMC or a variational fit, so their order tells nothing.",
+        "these draws come from SMC or an approximation such as ADVI or Pathfinder, so their order "
+        "tells nothing.",
         "Compare independent runs instead, or sample with pm.sample. If this is one group of a run "
         "of pm.sample, pass the whole trace and name it with group=.",
     ),
     Evidence.ALL_CONSTANT: (
-        "{variable} and every other variable keep one value in all chains.",
+        "{variable} and every other variable keep one value in all chains, or end on one.",
         "The sampler never moved: check the starting point and the proposal scale.",
     ),
     Evidence.HELD: (
@@ -68,12 +69,14 @@ _WORDING = {
         "{variable} repeats every {period:.3g} draws without dying out, so there is no gap.",
         "Let the sampler sometimes stay put, or vary its step length.",
     ),
+    Evidence.REPLAY: (
+        "{chain} repeats its own draws of {variable} every {period:,.0f} draws, so later ones add "
+        "nothing.",
+        "If the chain was made in batches, give each batch a new seed. Otherwise let the sampler "
+        "sometimes stay put, or vary its step length.",
+    ),
     Evidence.LATE_ARRIVAL: (
         "{variable} is still on its way in {chain} after draw {draw:,.0f}.",
-        _LONGER + ", or start closer to the posterior.",
-    ),
-    Evidence.DRIFT: (
-        "{variable} drifts by {rise:+.2g} sd over the run, in all chains alike.",
         _LONGER + ", or start closer to the posterior.",
     ),
     Evidence.ONE_VISIT: (
@@ -91,7 +94,8 @@ _WORDING = {
     ),
     Evidence.DIVERGENCES: (
         "{count:,.0f} of {total:,.0f} draws diverged, most of them in {chain}. The sampler cannot "
-        "enter part of the posterior, which biases the means by an amount that no draw shows.",
+        "enter part of the posterior, which may bias {variable} by {bias:.2g} sd. Scalars that may "
+        "be off by half an sd get no bound.",
         "Reparameterise, or raise target_accept.",
     ),
     Evidence.FEW_DRAWS: (
@@ -108,12 +112,12 @@ _WORDING = {
         _LONGER + ", in several chains.",
     ),
     Evidence.RECIPE_TOO_LONG: (
-        "the recipe's burn-in of {n0:,.0f} draws leaves none.",
+        "the recipe's burn-in of {draw:,.0f} draws leaves none.",
         'Run longer than that, or use recipe="observed" without a known distance.',
     ),
     Evidence.MISSING: (
         "{variable} is NaN or infinite in {chain}, first at draw {draw:,.0f}, and gets no bound.",
-        "Check how it is computed, or leave it out with var_names.",
+        "Check how it is computed, or leave it out with ignore=.",
     ),
     Evidence.UNDEFINED: (
         "{variable} is NaN or infinite for some draws, and gets no bound.",
@@ -135,8 +139,12 @@ _WORDING = {
 }
 
 
-def describe(findings: Sequence[Finding], trace: Trace) -> list[Problem]:
-    """Word the findings, the leading reason first."""
+def describe(
+    findings: Sequence[Finding],
+    trace: Trace,
+    own_remedy: Callable[[Finding], str | None] = lambda _: None,
+) -> list[Problem]:
+    """Word the findings, the leading reason first, with the usual remedy for want of their own."""
     order, problems = list(Status), []
     chains = trace.dataset["chain"].values.tolist() if findings else []
     for finding in sorted(findings, key=lambda finding: order.index(finding.evidence.status)):
@@ -149,7 +157,7 @@ def describe(findings: Sequence[Finding], trace: Trace) -> list[Problem]:
             "draws_needed": finding.draws_needed,
         }
         evidence, remedy = (text.format_map(words) for text in _WORDING[finding.evidence])
-        status = finding.evidence.status
+        status, remedy = finding.evidence.status, own_remedy(finding) or remedy
         problems.append(Problem(status, variable, chain, evidence, remedy, finding.draws_needed))
     return problems
 

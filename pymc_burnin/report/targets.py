@@ -1,5 +1,6 @@
 """The accuracy that a user asks for."""
 
+import numbers
 from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
@@ -13,6 +14,12 @@ Target = float | Mapping[str, Any]
 def check_target(target: Target, names: Collection[Hashable]) -> None:
     """Check a number of posterior sds, or a dict from some of `names` to errors in their units."""
     check_sizes(target, names, "target")
+
+
+def check_probability(prob: float, name: str) -> float:
+    if not (isinstance(prob, numbers.Real) and 0 < prob < 1):
+        raise ValueError(f"{name} must be a number between 0 and 1, got {prob!r}.")
+    return prob
 
 
 def allowed_errors(target: Target, trace: Trace, sd: Array) -> Array:

@@ -82,7 +82,7 @@ def test_stans_warm_up_is_a_group_of_its_own():
 
 
 def test_stans_divergences_count():
-    assert pb.diagnose(programs.stan("a.csv", diverged=2)).status == "divergences"
+    assert pb.diagnose(programs.stan("a.csv", diverged=2), n0=0).divergences == 200
 
 
 @pytest.mark.parametrize(

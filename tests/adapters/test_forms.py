@@ -107,7 +107,7 @@ def test_stan_columns_are_statistics_and_not_variables():
     table = frame(posterior()).reset_index().rename(columns={"chain": "chain__", "draw": "iter__"})
     table = table.assign(draw__=range(4000), lp__=ar(0.2, seed=5).ravel(), divergent__=0.0)
     assert list(pb.summary(table).index) == ["mu", "theta[a]", "theta[b]", "theta[c]"]
-    table.loc[::10, "divergent__"] = 1.0
+    table.loc[1:, "divergent__"] = 1.0
     with pytest.warns(pb.BurninWarning, match="diverged"):
         assert pb.diagnose(table).status == "divergences"
 

@@ -113,7 +113,8 @@ def test_emcee_axes_are_found_by_name():
     assert expected.status == "ok"
     # Known as walkers, they get at least the error of their average.
     labelled = pb.diagnose(converted)
-    assert (labelled.rmse_bound.to_dataarray().values > expected.rmse_bound["x"].values).all()
+    ratio = labelled.rmse_bound.to_dataarray().values / expected.rmse_bound["x"].values
+    assert 1 <= ratio.min() < ratio.max() < 2
     assert_same_answer(pb.diagnose(converted.drop_attrs()), expected)
     assert_same_answer(pb.diagnose(named), expected)
     with pytest.raises(ValueError, match="Which axis is which"):

@@ -32,9 +32,9 @@ def test_unlabelled_rows_keep_their_positions():
     assert list(pb.summary(ar(0.3, 4, 200, 5), coords={"x_dim_0": [3]}).index) == ["x[3]"]
 
 
-def test_only_selected_variables_decide_the_cut():
-    assert pb.recommend_burnin(tree()) >= 100
-    assert pb.recommend_burnin(tree(), "theta") == 0
+def test_every_variable_decides_the_cut_unless_it_is_ignored():
+    assert pb.recommend_burnin(tree(), "theta") == pb.recommend_burnin(tree()) >= 100
+    assert pb.recommend_burnin(tree(), ignore="mu") == 0
 
 
 @pytest.mark.parametrize(
@@ -83,17 +83,18 @@ def diverging():
 
 
 def test_divergences_follow_the_selection(diverging):
-    assert pb.diagnose(diverging).problems[0].chain == 2
-    assert pb.diagnose(diverging["posterior"]).status == "divergences"
-    assert pb.diagnose(diverging, coords={"chain": [2, 3]}).problems[0].chain == 2
-    assert pb.diagnose(diverging, coords={"chain": [0, 3]}).status == "ok"
-    assert pb.diagnose(diverging, coords={"draw": slice(499)}).status == "ok"
+    count = int(diverging["sample_stats"]["diverging"].sum())
+    assert pb.diagnose(diverging).divergences == count > 0
+    assert pb.diagnose(diverging["posterior"]).divergences == count
+    assert pb.diagnose(diverging, coords={"chain": [2, 3]}).divergences == count
+    assert pb.diagnose(diverging, coords={"chain": [0, 3]}).divergences == 0
+    assert pb.diagnose(diverging, coords={"draw": slice(499)}).divergences == 0
 
 
-@pytest.mark.parametrize(("first", "status"), [(0, "divergences"), (1, "ok")])
-def test_divergences_follow_a_thinned_posterior(diverging, first, status):
+@pytest.mark.parametrize("first", [0, 1])
+def test_divergences_follow_a_thinned_posterior(diverging, first):
     diverging["posterior"] = posterior().isel(draw=slice(first, None, 2))
-    assert pb.diagnose(diverging).status == status
+    assert (pb.diagnose(diverging).divergences > 0) == (first == 0)
 
 
 @pytest.mark.parametrize("name", ["lp", "logp", "sampler_0__model_logp"])

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata")
 DIMS = ("chain", "draw", "unit")
 LENGTH = 4 * 500
 # Survey, arrival, screen, gathering and errors. The first scalar is also looked at for padding.
-PASSES = 5
+PASSES = 2
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -150,13 +150,13 @@ def test_two_workers_give_the_answer_even_if_one_is_lost(tmp_path, wide, expecte
     test_process = os.getpid()
 
     def fragile(block, block_id=None):
-        """End the worker that reads the fourth chunk in the third pass."""
+        """End the worker that reads the fourth chunk in the second pass."""
         assert os.getpid() != test_process
         (workers / str(os.getpid())).touch()
         if block_id[2] == 3:
             with fuse.open("a") as file:
                 file.write(".")
-            if len(fuse.read_text()) == 3:
+            if len(fuse.read_text()) == 2:
                 os._exit(1)
         return block
 

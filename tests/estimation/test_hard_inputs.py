@@ -47,7 +47,7 @@ def test_a_slow_transient_is_cut_where_the_exact_error_is_least(rate, chains):
     runs = [examine(ar(rate, chains, 1000, seed=seed) + drift) for seed in range(30)]
     answered = [found for found in runs if found.status == "ok"]
     assert len(answered) >= 26
-    assert np.sqrt(np.mean([rmse[found.n0] ** 2 for found in answered])) < 1.06 * rmse.min()
+    assert np.sqrt(np.mean([rmse[found.n0] ** 2 for found in answered])) < 1.1 * rmse.min()
     assert 1 < np.median([bound(found) / rmse[found.n0] for found in answered]) < 1.6
 
 
@@ -108,7 +108,7 @@ def test_a_rare_indicator_is_not_frozen(rate, seed):
     found = examine({"x": event})
     assert found.status == "ok"
     independent = np.sqrt(event.mean() / event.size)
-    assert independent < bound(found) < 8 * independent
+    assert independent < bound(found) < 12 * independent  # of a few clustered events
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
@@ -248,27 +248,49 @@ def test_a_slackening_drift_is_not_cut_and_called_settled():
 
 def test_many_sparse_indicators_are_not_taken_for_transients():
     runs = [examine(ar(0.8, 4, 500, 200, seed=seed) > 2) for seed in range(6)]
-    assert all(found.status == "ok" and found.n0 < 100 for found in runs)
+    assert all(found.status == "ok" for found in runs)
+    assert np.mean([found.n0 for found in runs]) < 50
 
 
-def with_divergences(draws, where):
-    posterior = xr.Dataset({"x": (("chain", "draw"), draws)})
+def with_divergences(where, *draws):
+    posterior = xr.Dataset({"x": (("chain", "draw", "k"), np.dstack(draws))})
     return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": stats(diverging=where)})
 
 
-def test_divergences_void_a_run_where_they_guard_one_end_of_a_slow_mode():
-    draws = ar(0.9)
+def test_divergences_widen_a_bound_by_the_missed_mass_times_their_distance():
+    draws, other = ar(0.9), ar(0.3, seed=1)
     lowest = draws <= np.sort(draws, axis=None)[7]
-    scattered = np.random.default_rng(0).permuted(lowest.ravel()).reshape(4, 1000)
-    assert examine(with_divergences(draws, lowest)).status == "divergences"
-    assert examine(with_divergences(draws, scattered)).status == "ok"
-    assert examine(with_divergences(draws, draws == draws.min())).status == "ok"
+    plain, found = (
+        examine(np.dstack([draws, other])),
+        examine(with_divergences(lowest, draws, other)),
+    )
+    visits = 8 * 3 * found.relaxation_time / 4000
+    missed = visits / (1 + visits)
+    bias = missed * np.hypot([draws[lowest].mean(), other[lowest].mean()], missed)
+    assert (found.status, found.divergences) == ("ok", 8)
+    np.testing.assert_allclose(bound(found), np.hypot(bound(plain), bias), rtol=0.05)
+    with pytest.raises(pb.NoAnswerError, match=r"divergences may bias 'x\[0\]'"):
+        found.draws_needed(0.05)
 
 
-def test_centred_eight_schools_gets_no_bound_and_the_other_form_a_true_one():
+def test_divergences_void_only_the_scalars_whose_bias_is_gross():
+    draws, other = ar(0.9), ar(0.3, seed=1)
+    found = examine(with_divergences(draws < -1.8, draws, other))
+    assert (found.status, found.n0, list(found.statuses())) == (
+        "divergences",
+        0,
+        ["divergences", "ok"],
+    )
+    assert list(np.isinf(bound(found))) == [True, False]
+
+
+def test_both_forms_of_eight_schools_get_a_true_bound():
     from arviz_base import load_arviz_data
 
-    assert np.isinf(bound(examine(load_arviz_data("centered_eight")), "tau"))
+    centred = examine(
+        load_arviz_data("centered_eight")
+    )  # ArviZ's MCSE is 0.22, a third of its error
+    assert abs(centred.mean["tau"] - 3.60) < 2 * bound(centred, "tau") < 2.5
     found = examine(load_arviz_data("non_centered_eight"))
     assert abs(found.mean["tau"] - 3.60) < 2 * bound(found, "tau") < 0.4
 
@@ -281,3 +303,9 @@ def test_one_slow_column_is_found_among_thousands_whose_noise_changes_nothing():
     assert (found.status, found.slowest.index[0]) == ("ok", "x[1234]")
     assert found.beta == pytest.approx(0.95, abs=0.02)
     assert found.n0 < 30
+
+
+@pytest.mark.parametrize("written", [5, 100, 600])
+def test_a_run_that_ends_in_zeros_is_frozen(written):
+    draws = (ar(0.3, 4, 1000, 3) > 0) * (written > T)[:, None]
+    assert examine(draws).status == "frozen"

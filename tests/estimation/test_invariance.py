@@ -59,14 +59,9 @@ def test_a_duplicated_column(trace):
 
 @seeded
 @given(traces())
-def test_order_of_chains_matters_only_within_the_noise(trace):
+def test_order_of_chains(trace):
     draws, rng = trace
-    found, expected = examine(draws[rng.permutation(4)]), examine(draws)
-    assert found.status == expected.status
-    assert abs(found.n0 - expected.n0) <= expected.relaxation_time
-    assert found.beta <= expected.beta_upper
-    assert expected.beta <= found.beta_upper
-    np.testing.assert_allclose(found.rmse_bound["x"], expected.rmse_bound["x"], rtol=0.2)
+    assert_same(examine(draws[rng.permutation(4)]), examine(draws))
 
 
 @seeded
@@ -75,7 +70,7 @@ def test_limits_are_ordered(trace):
     found = examine(trace[0])
     assert 0 <= found.beta <= found.beta_upper <= 1
     assert (found.rmse_worst_case["x"] >= found.rmse_bound["x"]).all()
-    assert (found.assessment.own_n0 <= found.n0).all()
+    assert (found.figures.n0 <= found.n0).all()
 
 
 @settings(seeded, max_examples=150)

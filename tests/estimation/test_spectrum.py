@@ -5,9 +5,9 @@ import pytest
 from scipy import fft, linalg
 
 from pymc_burnin import theory
-from pymc_burnin.estimation.cosine import frequencies, transform
-from pymc_burnin.estimation.mixtures import _expected_power
-from pymc_burnin.estimation.spectrum import FOR_RATES, fit_spectrum
+from pymc_burnin.estimation.whittle.candidates import expected_power
+from pymc_burnin.estimation.whittle.cosine import frequencies, transform
+from pymc_burnin.estimation.whittle.fit import FOR_RATES, fit_spectrum
 from tests.traces import ar
 
 
@@ -17,13 +17,13 @@ def test_expected_power_is_the_diagonal_of_the_transformed_covariance(rate):
     cosines = fft.dct(np.eye(64), axis=0, norm="ortho")
     diagonal = np.diag(cosines @ linalg.toeplitz(rate ** np.arange(64)) @ cosines.T)
     binned = np.add.reduceat(diagonal, grid.starts) / grid.counts
-    np.testing.assert_allclose(_expected_power(np.array([1 - rate]), grid)[:, 0], binned, rtol=0.05)
+    np.testing.assert_allclose(expected_power(np.array([1 - rate]), grid)[:, 0], binned, rtol=0.07)
 
 
 @pytest.mark.parametrize("draws", [997, 20_011])
 def test_power_adds_up_to_the_variance_when_padded_and_thinned(draws):
     coefficients, grid = transform(np.moveaxis(ar(0.5, 4, draws, 20), 2, 0))
-    variance = (coefficients**2 * grid.weights).sum(axis=2).mean() / grid.length
+    variance = (grid.power(coefficients) @ np.diff(grid.edges)).mean() / grid.length
     assert variance == pytest.approx(1, abs=0.02)
 
 

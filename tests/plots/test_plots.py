@@ -142,8 +142,8 @@ def test_a_selection_from_a_diagnosis_only_chooses_what_is_drawn(selection, expe
     assert f"first {found.n0} of" in caption(collection)
 
 
-def test_a_selection_from_draws_chooses_what_is_analysed():
-    assert "Keep all" in caption(pb.plot_burnin(schools(1e6), "theta", backend="none"))
+def test_options_reach_the_diagnosis():
+    assert "Keep all" in caption(pb.plot_burnin(schools(1e6), ignore="mu", backend="none"))
     assert "first 300 of" in caption(pb.plot_burnin(schools(), "mu", n0=300, backend="none"))
 
 

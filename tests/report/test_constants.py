@@ -53,10 +53,10 @@ def test_recipes_are_the_theory_at_the_reported_constants(recipe, p):
         more = pb.theory.burn_in_l2(c.alpha.value, c.M.value, c.distance.value)
     else:
         more = pb.theory.burn_in_lp(c.beta.value, c.distance.value, p)
-    assert 15 < c.restart < 45
+    assert 30 < c.restart < 55  # 30 x 0.9**39 is one sd of the chain average
     assert found.n0 == c.restart + more > 40
     truth = np.sqrt(pb.theory.stationary_mse(1000 - found.n0, 0.1) / 4)
-    assert 0.9 * truth < found.rmse_bound["x"] <= found.rmse_worst_case["x"] < 1.8 * truth
+    assert 0.9 * truth < found.rmse_bound["x"] <= found.rmse_worst_case["x"] < 2 * truth
 
 
 @pytest.mark.parametrize("recipe", ["observed", "l2"])

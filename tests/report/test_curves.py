@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pymc_burnin import theory
 from pymc_burnin.adapters.trace import Trace
 from pymc_burnin.report.curves import errors, scalars
-from pymc_burnin.report.curves.distances import decisive, distances, telling
+from pymc_burnin.report.curves.distances import distances, telling
 from pymc_burnin.report.curves.means import MAX_CHAINS, means
 from pymc_burnin.report.curves.rates import rates
 from pymc_burnin.report.diagnose import examine
@@ -62,7 +62,7 @@ def test_a_refused_run_has_no_curve_band_or_envelope():
     assert [line[1][-1] for line in means(found, 0).by_chain.values()] == pytest.approx(
         [0, 0, 0, 10], abs=0.2
     )
-    lines = distances(found, decisive(found))
+    lines = distances(found, telling(found)[0])
     assert lines.envelope is lines.recipe is None
     assert np.median(lines.farthest[1]) == pytest.approx(7.5, rel=0.15)
 
@@ -111,7 +111,7 @@ def test_distance_and_envelope_are_those_of_the_exact_decay():
 @pytest.mark.parametrize("imposed", [None, 30])
 def test_recipe_starts_where_the_draws_enter_the_noise(imposed):
     found = examine(ar1(0.9, 1e6), n0=imposed)
-    entry = distances(found, decisive(found)).recipe[0][0]
+    entry = distances(found, telling(found)[0]).recipe[0][0]
     assert entry == pytest.approx(np.log(2e6 / 3) / -np.log(0.9), abs=20)
 
 
@@ -134,7 +134,6 @@ def test_rates_are_those_of_the_diagnosis():
     time, lower, upper = seen.own[:, 0]
     assert 6 < lower < time < upper < 16
     assert seen.share[0] == pytest.approx(found.slowest["mu"])
-    assert seen.prominence().argmax() == 0
 
 
 def test_only_the_scalar_that_is_drawn_is_read():
@@ -144,7 +143,7 @@ def test_only_the_scalar_that_is_drawn_is_read():
     other = da.from_delayed(dask.delayed(unreadable)(), (4, 1000), float)
     lazy = da.stack([other, da.from_array(ar1(0.5))], axis=-1)
     trace = Trace(xr.Dataset({"x": (("chain", "draw", "i"), lazy)}))
-    assert np.array_equal(scalars.draws_of(trace, 1), ar1(0.5))
+    assert np.array_equal(trace.draws_of(1), ar1(0.5))
 
 
 @settings(max_examples=25, deadline=None)

@@ -41,7 +41,13 @@ def test_noise_takes_no_share_of_the_slowest_mode():
 def test_the_printed_answer_is_a_few_lines(found):
     lines = str(found).splitlines()
     assert lines[0] == f"Discard the first {found.n0} of 1,000 draws in each of 4 chains."
-    assert [line.split()[0] for line in lines[1:]] == ["Spectral", "Largest", "Next:"]
+    assert [line.split()[0] for line in lines[1:]] == [
+        "Last",
+        "Spectral",
+        "Largest",
+        "The",
+        "Next:",
+    ]
     assert str(pb.diagnose(ar(0.5)[0])).startswith("Keep all 1,000 draws.")
 
 

@@ -70,7 +70,7 @@ def test_no_bound_comes_with_its_reason(estimate, text):
     ("call", "error", "text"),
     [
         (lambda x: pb.estimate_quantile(x, 95), ValueError, "got 95"),
-        (lambda x: pb.estimate_mean(x, "x"), TypeError, "callable"),
+        (lambda x: pb.estimate_mean(x, 3), TypeError, "callable"),
         (
             lambda x: pb.estimate_mean(x, lambda d: d["x"].mean()),
             ValueError,

@@ -11,7 +11,7 @@ import xarray as xr
 import pymc_burnin as pb
 from tests.traces import ar, posterior, tree
 
-COLUMNS = ["mean", "sd", "rmse_bound", "rmse_worst_case", "n0", "gap", "status"]
+COLUMNS = ["mean", "sd", "rmse_bound", "rmse_worst_case", "n0", "gap", "status", "ess"]
 
 
 @pytest.fixture(scope="module")
@@ -74,13 +74,15 @@ def test_a_variable_is_not_lost_to_the_dimension_of_its_name():
         pb.summary({"summary": ar(0.5)}, fmt="xarray")
 
 
-def test_values_are_unrounded_and_the_display_is_short(found):
+def test_values_are_unrounded_and_the_display_has_the_verdict_and_the_supported_digits(found):
     table = pb.summary(found)
-    bound = float(found.rmse_bound["mu"])
-    assert table.loc["mu", "rmse_bound"] == bound
+    mean, bound = float(found.mean["mu"]), float(found.rmse_bound["mu"])
+    assert (table.loc["mu", "rmse_bound"], 0.01 < bound < 0.1) == (bound, True)
     for text in (repr(table), table._repr_html_(), repr(table.head(1))):
-        assert f"{bound:.4g}" in text
-        assert f"{bound:.6f}" not in text
+        assert f"Status: ok. Discard the first {found.n0} of" in text
+        assert f"{mean:.3f}" in text
+        assert f"{mean:.4f}" not in text
+        assert f"{np.ceil(1000 * bound) / 1000:.3f}" in text
 
 
 @pytest.mark.parametrize("decimals", [0, 1, 3])
@@ -114,7 +116,10 @@ def test_a_constant_among_moving_variables_is_no_problem():
         ({"fmt": "tall"}, ValueError, "fmt must be"),
         ({"round_to": 0.5}, TypeError, "round_to must be"),
         ({"ci_prob": 94}, ValueError, "ci_prob must be"),
-        ({"var_names": "mu"}, ValueError, "already computed"),
+        ({"kind": "stats"}, ValueError, "kind must be"),
+        ({"by": "chain"}, ValueError, "by must be"),
+        ({"by": "variable", "fmt": "xarray"}, ValueError, "gives a DataFrame"),
+        ({"coords": {"chain": [0]}}, ValueError, "already computed"),
         ({"n0": 5}, ValueError, "already computed"),
     ],
 )

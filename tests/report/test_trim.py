@@ -55,8 +55,8 @@ def test_joined_runs_with_repeated_labels_are_cut_by_position():
     assert pb.trim(joined, n0=1500).sizes["draw"] == 500
 
 
-def test_a_selection_decides_the_cut_but_everything_is_returned(full):
-    trimmed = pb.trim(full, "theta", coords={"school": ["a"], "chain": [0, 1]})
+def test_the_analysed_draws_decide_the_cut_but_everything_is_returned(full):
+    trimmed = pb.trim(full, ignore="mu", coords={"school": ["a"], "chain": [0, 1]})
     xr.testing.assert_equal(trimmed, full)
     every_other = {"draw": slice(10, None, 2)}
     first_kept = 10 + 2 * pb.recommend_burnin(full, coords=every_other)

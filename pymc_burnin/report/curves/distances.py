@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from pymc_burnin.estimation.columns import Array
-from pymc_burnin.estimation.survey import MAX_CUT_SHARE
+from pymc_burnin.estimation.risks import MAX_CUT_SHARE
 from pymc_burnin.report.curves.means import Line
-from pymc_burnin.report.curves.scalars import draws_of, outline, worst
+from pymc_burnin.report.curves.scalars import blamed, outline
 from pymc_burnin.report.diagnosis import Diagnosis
 
 # Chance that a stationary draw has its average, or any chain, above the noise floor.
@@ -30,47 +30,35 @@ class Distances:
     recipe: Line | None  # from the entry draw m until K has decayed to 1
 
 
-def decisive(found: Diagnosis) -> int | None:
-    """Return the scalar that decided n0, or its refusal; None for a function of several."""
-    run, size = found.assessment, found.trace.size
-    named = any(finding.voids_run and finding.column is not None for finding in run.findings)
-    if run.measured is None or (found.n0 is None and named):
-        column = int(worst(found, np.arange(len(run.rmse)), 1)[0])
-        if column < size or run.measured is None:
-            return min(column, size - 1)
-    last = run.measured.last
-    return last.column if last and last.column is not None and last.column < size else None
-
-
 def telling(found: Diagnosis) -> list[int | None]:
-    """Return the decisive series, after the latest scalar if it is a function of several.
+    """Return the row that decided n0 or its refusal, or None for a series that is no row.
 
-    The joint radius caps each variable's distance, so alone it would hide how far the start was.
+    Such a series comes after the latest row, since alone it would hide how far the start was.
     """
-    column, own_n0 = decisive(found), found.assessment.own_n0[: found.trace.size]
-    return [int(own_n0.argmax()), None] if column is None and own_n0.any() else [column]
+    last, own_n0 = found.approach, found.figures.n0
+    if last is None or (found.n0 is None and blamed(found).any()):
+        return [int(blamed(found).argmax())]
+    if last.row is not None:
+        return [last.row]
+    return [int(own_n0.argmax()), None] if own_n0.any() else [None]
 
 
 def joint_name(found: Diagnosis) -> str:
-    """Name the series that `distances` follows when it is given no column."""
-    last = found.assessment.measured and found.assessment.measured.last
-    if not last:
-        return "slowest mode"
-    return (
-        "a combination of the variables" if last.column is None else found.trace.label(last.column)
-    )
+    """Name the series that `distances` follows when it is given no row."""
+    return found.approach.name if found.approach else "slowest mode"
 
 
 def distances(found: Diagnosis, column: int | None) -> Distances | None:
     """Return None for a series that is missing, or has no noise to measure by."""
-    run, n0 = found.assessment, found.n0
-    last = run.measured.last if run.measured else None
+    last, n0 = found.approach, found.n0
     if column is not None:
-        start, series = 0, draws_of(found.trace, column)
-    elif run.measured:
-        start, series = run.skipped, (last.series if last else run.measured.slowest).astype(float)
-    else:
+        start, series = 0, found.trace.draws_of(column)
+    elif last is None:
         return None
+    elif last.series is None:
+        start, series = 0, found.whole.draws_of(last.column or 0)
+    else:
+        start, series = last.start, last.series.astype(float)
     if (scores := _scores(found, series, start)) is None:
         return None
     span = max(SPAN_N0 * (n0 or 0), start + SPAN_RELAXATIONS * found.relaxation_time, SPAN_DRAWS)
@@ -80,13 +68,11 @@ def distances(found: Diagnosis, column: int | None) -> Distances | None:
 
     envelope = recipe = None
     if n0 is not None:
-        end = n0 if column is None else max(int(run.own_n0[column]), run.skipped)
-        if last and column in (None, last.column):
-            end = run.skipped + last.entry
-            # The recipe weighs a lone chain by its effect on the average.
-            unit = 1 if last.chain is None else np.sqrt(found.chains)
-            ends = end + np.array([0, last.time * np.log(last.displacement)])
-            recipe = (ends, unit * np.array([last.displacement, 1]))
+        end = n0 if column is None else int(found.figures.n0[column])
+        if last and last.entry is not None and column in (None, last.row):
+            end = last.entry
+            height = min((last.end - last.entry) / last.time, np.log(max(average.max(), 1)))
+            recipe = (np.array([last.entry, last.end]), np.exp([height, 0]))
         transient = np.maximum(average, farthest)[: max(end - start, 0)]
         envelope = _envelope(transient, floor, found.beta, start)
     lines = [(start + (at := outline(line)), line[at]) for line in (average, farthest)]
@@ -95,9 +81,8 @@ def distances(found: Diagnosis, column: int | None) -> Distances | None:
 
 def _scores(found: Diagnosis, series: Array, start: int) -> Array | None:
     """Standardise by the settled draws or, for want of any, by the end of the run."""
-    run = found.assessment
-    if found.n0 is not None and run.measured:
-        settled = run.skipped + run.measured.cut - start
+    if found.n0 is not None and found.settled is not None:
+        settled = found.settled - start
     else:
         settled = int(MAX_CUT_SHARE * series.shape[1])
     centred = series - series[:, settled:].mean()

@@ -6,9 +6,9 @@ import numpy as np
 from arviz_stats.sampling_diagnostics import mcse as arviz_mcse
 
 from pymc_burnin import theory
-from pymc_burnin.estimation.bounds import ErrorCurve
+from pymc_burnin.estimation.bounds.curve import ErrorCurve
 from pymc_burnin.estimation.columns import Array
-from pymc_burnin.report.curves.scalars import draws_of, whole_numbers
+from pymc_burnin.report.curves.scalars import whole_numbers
 from pymc_burnin.report.diagnosis import Diagnosis
 from pymc_burnin.report.targets import Target, allowed_errors
 
@@ -49,7 +49,7 @@ class ErrorPath:
 
 def curve_of(found: Diagnosis, column: int) -> ErrorCurve | None:
     """Return a scalar's curve, unless its bound was withheld."""
-    run = found.assessment
+    run = found.figures
     if found.n0 is None or not np.isfinite(run.rmse[column]):
         return None
     return run.curve[np.array([column])]
@@ -57,7 +57,7 @@ def curve_of(found: Diagnosis, column: int) -> ErrorCurve | None:
 
 def allowed(found: Diagnosis, target: Target | None) -> Array:
     """Return the error that the target allows each scalar; nan where it sets none."""
-    sd = found.assessment.errors.scale[: found.trace.size]
+    sd = found.figures.curve.scale
     if target is None:
         return np.full(len(sd), np.nan)
     return np.where(sd > 0, allowed_errors(target, found.trace, sd), np.nan)
@@ -65,23 +65,21 @@ def allowed(found: Diagnosis, target: Target | None) -> Array:
 
 def relative_errors(found: Diagnosis, allowed: Array) -> tuple[Array, Array]:
     """Return each bound over its target, and over its sd."""
-    run, size = found.assessment, found.trace.size
-    sd = run.errors.sd[:size]
-    return run.rmse[:size] / allowed, run.rmse[:size] / np.where(sd > 0, sd, np.nan)
+    return found.figures.rmse / allowed, found.figures.relative_error
 
 
 def by_length(found: Diagnosis, column: int, allowed: float = np.nan) -> ErrorPath:
     """Follow the bound as the kept draws grow, past the present run and past the target."""
-    values = draws_of(found.trace, column)[:, found.n0 or 0 :]
+    values = found.trace.draws_of(column)[:, found.n0 or 0 :]
     kept, curve = values.shape[1], curve_of(found, column)
     shortest = max(kept // SHORTER, 1)
     lengths = np.unique(np.geomspace(shortest, kept, MCSE_POINTS).round().astype(int))
     mcse = np.array([_mcse(values[:, :length]) for length in lengths])
-    path = ErrorPath(None, (kept, float(found.assessment.rmse[column])), lengths, mcse)
+    path = ErrorPath(None, (kept, float(found.figures.rmse[column])), lengths, mcse)
     if curve is None:
         return path
     marks = [shortest, kept, LONGER * kept]
-    if allowed > 0:
+    if allowed > curve.floor[0] * curve.scale[0]:
         needed = int(theory.least_draws(lambda n: (curve.rmse(n)[0] / allowed) ** 2, 1.0))
         path = replace(path, needed=needed)
         marks += [max(needed // 2, 1), needed, 2 * needed]
@@ -91,7 +89,7 @@ def by_length(found: Diagnosis, column: int, allowed: float = np.nan) -> ErrorPa
 
 def by_cut(found: Diagnosis, column: int) -> ErrorPath:
     """Follow the bound as the cut moves through the present run."""
-    run, n0, values = found.assessment, found.n0 or 0, draws_of(found.trace, column)
+    run, n0, values = found.figures, found.n0 or 0, found.trace.draws_of(column)
     last = max(n0, int(min(MAX_CUT_SHARE * found.draws, CUTS_PAST_N0 * n0 or np.inf)))
     first = min(found.trace.record.adapting, n0)
     some = np.unique(np.r_[np.linspace(first, last, MCSE_POINTS).astype(int), n0])
@@ -99,16 +97,18 @@ def by_cut(found: Diagnosis, column: int) -> ErrorPath:
     path = ErrorPath(None, (n0, float(run.rmse[column])), some, mcse)
     # The theorem's curve holds for the recipe's cut alone.
     by_theorem = found.proven and run.rmse[column] == run.worst_case[column]
-    if (curve := curve_of(found, column)) is None or run.measured is None or by_theorem:
+    if (curve := curve_of(found, column)) is None or found.settled is None or by_theorem:
         return path
     cuts = np.union1d(whole_numbers(first + 1, last + 1) - 1, [n0])
     # A cut before the chains settle leaves their displacement in the sum, as it does in diagnose.
-    settled, average = run.skipped + run.measured.cut, values.mean(axis=0)
+    settled, average = found.settled, values.mean(axis=0)
     displacement = (average[:settled] - average[settled:].mean()) / curve.scale
     leftover = np.r_[displacement[::-1].cumsum()[::-1], 0][np.minimum(cuts, settled)]
-    return replace(
-        path, bound=Bound.of(replace(curve, leftover=leftover), cuts, found.draws - cuts)
-    )
+    # A later cut leaves less of the start, at the rate at which it decays.
+    chi = curve.chi * curve.decay_rate ** np.maximum(cuts - n0, 0)
+    own = curve.leftover if n0 >= settled else 0
+    moved = replace(curve, leftover=np.abs(leftover) + own, chi=chi)
+    return replace(path, bound=Bound.of(moved, cuts, found.draws - cuts))
 
 
 def _mcse(values: Array) -> float:

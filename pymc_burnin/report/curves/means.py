@@ -6,8 +6,9 @@ import numpy as np
 
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.report.curves.errors import curve_of
-from pymc_burnin.report.curves.scalars import draws_of, outline, whole_numbers
+from pymc_burnin.report.curves.scalars import outline, whole_numbers
 from pymc_burnin.report.diagnosis import Diagnosis
+from pymc_burnin.report.modes import MissedMode
 
 Line = tuple[Array, Array]
 Range = tuple[float, float]
@@ -34,28 +35,32 @@ class Means:
     by_chain: dict[int, Line]  # given instead where there is no n0
     band: tuple[Array, Array, Array] | None
     mean_range: Range
+    modes: list[float]  # the scalar's mean in each mode that no chain reached
 
 
 def _chains_shown(found: Diagnosis, values: Array) -> list[int]:
     """Return the chains to draw, always with the outermost and those that a problem names."""
-    named = [f.chain for f in found.assessment.findings if f.chain is not None]
+    named = [f.chain for f in found.findings if f.chain is not None]
     finite = np.nan_to_num(values)
     outermost = [int(finite.max(axis=1).argmax()), int(finite.min(axis=1).argmin())]
     return sorted(list(dict.fromkeys([*named, *outermost, *range(found.chains)]))[:MAX_CHAINS])
 
 
 def means(found: Diagnosis, column: int) -> Means:
-    values, n0 = draws_of(found.trace, column), found.n0
+    values, n0 = found.trace.draws_of(column), found.n0
     chains, average = _chains_shown(found, values), values.mean(axis=0)
     traces = {chain: (at := outline(values[chain]), values[chain, at]) for chain in chains}
     settled = values[:, found.draws // 2 if n0 is None else n0 :]
-    low, high = trace_range = _range(settled, values)
+    modes = _missed_modes(found, column)
+    low, high = trace_range = _range(np.append(settled, modes), values)
     outside = values[(values < low) | (values > high)]
     off_scale = float(outside[np.abs(outside - low).argmax()]) if outside.size else None
     if n0 is None:
         by_chain = {chain: _running(values[chain], 0) for chain in chains}
         late = np.concatenate([_late(*line) for line in by_chain.values()])
-        return Means(traces, trace_range, off_scale, None, None, by_chain, None, _range(late, late))
+        return Means(
+            traces, trace_range, off_scale, None, None, by_chain, None, _range(late, late), modes
+        )
 
     kept, uncut = _running(average, n0), _running(average, 0) if n0 else None
     shown, band = [kept[1]], None
@@ -65,7 +70,13 @@ def means(found: Diagnosis, column: int) -> Means:
         shown += band[1:]
     late = np.concatenate([_late(kept[0], line) for line in shown])
     mean_range = _range(late, _late(*uncut) if uncut else late)
-    return Means(traces, trace_range, off_scale, kept, uncut, {}, band, mean_range)
+    return Means(traces, trace_range, off_scale, kept, uncut, {}, band, mean_range, modes)
+
+
+def _missed_modes(found: Diagnosis, column: int) -> list[float]:
+    name, position = found.whole.locate(int(found.rows[column]))
+    modes = [mode for p in found.problems if isinstance(p, MissedMode) for mode in p.modes]
+    return [float(mode.mean[name].isel(position)) for mode in modes if name in mode.mean]
 
 
 def _running(series: Array, start: int) -> Line:

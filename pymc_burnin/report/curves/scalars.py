@@ -2,48 +2,30 @@
 
 import numpy as np
 
-from pymc_burnin.adapters.selection import read_trace
-from pymc_burnin.adapters.slabs import SAMPLE_DIMS
-from pymc_burnin.adapters.trace import Coords, Trace, VarNames
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.report.diagnosis import Diagnosis
+from pymc_burnin.report.modes import MissedMode
 
 # A line has at most this many points, about two for each pixel of a wide panel.
 MAX_POINTS = 2000
 
 
-def select(trace: Trace, var_names: VarNames, filter_vars: str | None, coords: Coords) -> Array:
-    """Return the columns that an ArviZ selection names."""
-    if var_names is None and not coords:
-        return np.arange(trace.size)
-    if set(coords or ()) & set(SAMPLE_DIMS):
-        raise ValueError("A Diagnosis is already computed; choose chains and draws in diagnose.")
-    numbered = trace.labelled(np.arange(trace.size)).expand_dims(SAMPLE_DIMS)
-    chosen = read_trace(numbered, var_names, filter_vars, coords).dataset
-    columns = np.concatenate([chosen.variables[name].values.ravel() for name in chosen.data_vars])
-    return np.array(list(dict.fromkeys(columns.tolist())))
+def worst(found: Diagnosis, count: int, *badness: Array) -> Array:
+    """Keep `count` rows: those that a problem of the run names, then by each `badness` in turn."""
+    if found.trace.size <= count:
+        return np.arange(found.trace.size)
+    keys = [blamed(found), found.figures.sd != 0, *badness]
+    return np.lexsort([-np.nan_to_num(key.astype(float)) for key in reversed(keys)])[:count]
 
 
-def worst(found: Diagnosis, columns: Array, count: int, *badness: Array) -> Array:
-    """Keep `count` columns: those that a problem names, then by each `badness` in turn."""
-    if len(columns) <= count:
-        return columns
-    run = found.assessment
-    blame = np.zeros(len(run.rmse))
-    for finding in run.findings:
-        if finding.column is not None:
-            blame[finding.column] = max(blame[finding.column], 1 + finding.voids_run)
-    keys = [blame, run.errors.sd > 0, *badness]
-    order = np.lexsort([-np.nan_to_num(key[columns].astype(float)) for key in reversed(keys)])
-    return columns[order[:count]]
-
-
-def draws_of(trace: Trace, column: int) -> Array:
-    """Read one scalar, and no other, as ``(chain, draw)``. Infinite values become nan."""
-    name, position = trace.locate(column)
-    variable = trace.dataset.variables[name].isel(position).transpose(*SAMPLE_DIMS)
-    values = variable.values.astype(float)
-    return np.where(np.isfinite(values), values, np.nan)
+def blamed(found: Diagnosis) -> Array:
+    """Mark the rows that a problem of the whole run names."""
+    named = [f.column for f in found.findings if not f.of_one_column and f.column is not None]
+    marked = np.isin(found.rows, named)
+    for problem in found.problems:
+        if isinstance(problem, MissedMode):
+            marked |= np.isin(found.trace.labels(), list(problem.place))
+    return marked
 
 
 def outline(series: Array) -> Array:

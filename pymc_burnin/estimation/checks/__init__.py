@@ -1,0 +1,1 @@
+"""Fourth stage: is there evidence against any bound? `verdict` lists the checks."""

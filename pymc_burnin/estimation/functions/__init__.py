@@ -1,0 +1,1 @@
+"""First stage: what is monitored? Standardised series, but for constants and copies."""

@@ -1,0 +1,1 @@
+"""Second stage: where does the start stop mattering, and how much of it is left?"""

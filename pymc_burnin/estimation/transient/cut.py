@@ -1,0 +1,124 @@
+"""Each series' transient, and the common cut with the least error."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit
+
+from pymc_burnin.estimation.columns import Array
+from pymc_burnin.estimation.risks import FAR, LIMIT_RISK, MAX_CUT_SHARE, MIN_DRAWS
+from pymc_burnin.estimation.transient.arrival import arrival, displaced
+from pymc_burnin.estimation.transient.decays import fit_decay
+from pymc_burnin.estimation.transient.noise import Noise, noise_of
+
+# Prior odds that a run which shows no far start has a transient all the same: one run in three.
+TRANSIENT_ODDS = 0.5
+# In place of a column, a joint function has one of these.
+MODE, RADIUS = -1, -2
+
+
+@dataclass(frozen=True)
+class Transient:
+    """One series' transient, in the units of its noise."""
+
+    column: int
+    entry: int  # where it arrived from a far start
+    chain: int | None  # the last to arrive; None for their average
+    far: bool
+    log_evidence: float
+    noise: Noise
+    cuts: Array
+    log_bias: Array  # of the mean squared bias after each cut, if there is a transient
+    times: Array
+    probability: float = 1.0
+    series: Array | None = None  # of a joint function, up to the end of the run
+
+    def squared_bias(self, cut: Array | int) -> Array:
+        """Return the posterior mean square of the bias that a cut leaves in the mean."""
+        return np.asarray(self.probability * np.exp(np.interp(cut, self.cuts, self.log_bias)))
+
+    def time(self, cut: int) -> float:
+        """Return the decay time of what is left after a cut."""
+        return float(np.interp(cut, self.cuts, self.times))
+
+    def relative_bias(self, cut: Array | int, draws: int) -> Array:
+        """Return that square over the stationary variance of the whole run's mean."""
+        return np.asarray(self.squared_bias(cut) * draws * self.noise.chains / self.noise.density)
+
+
+@dataclass(frozen=True)
+class Cut:
+    """The answer of the second stage."""
+
+    draw: int
+    ended: bool  # False if the error still falls at the longest acceptable cut
+    transients: Sequence[Transient]
+
+    def latest(self, draws: int) -> Transient | None:
+        """Return the transient that needs the longest cut."""
+        return max(self.transients, key=lambda t: best_cut([t], draws).draw, default=None)
+
+
+def fit_transients(series: Array, column: Array, tested: int, start: int = 0) -> list[Transient]:
+    """Fit those of the series, standardised by their end, that may have a transient.
+
+    `tested` series are being examined in all, and these begin at draw `start`.
+    """
+    rows = np.flatnonzero(displaced(series, TRANSIENT_ODDS / tested))
+    noises = noise_of(series[rows]) if rows.size else []
+    return [
+        _fit(series[r], n, int(column[r]), tested, start) for r, n in zip(rows, noises, strict=True)
+    ]
+
+
+def _fit(series: Array, noise: Noise, column: int, tested: int, start: int) -> Transient:
+    entry, chain = arrival(series, noise, tested)
+    # The approach tells most about what is left, where it follows the model.
+    beyond = np.abs(series[:, :entry].mean(axis=0) - noise.centre) > 2 * FAR * noise.variance**0.5
+    for first in dict.fromkeys([int(np.flatnonzero(beyond).max(initial=-1)) + 1, entry]):
+        decay = fit_decay(series[:, first:], noise, shared_only=entry == 0)
+        if decay.p_value > LIMIT_RISK:
+            break
+    cuts, log_bias = start + first + decay.cuts, np.log(decay.squared_bias)
+    figures = (decay.log_evidence, noise, cuts, log_bias, decay.times)
+    return Transient(column, start + entry, chain, entry > 0, *figures)
+
+
+def credible(transients: Sequence[Transient], tested: int) -> list[Transient]:
+    """Keep the far starts, and the transients that are more likely than not."""
+    kept = []
+    for transient in transients:
+        log_odds = transient.log_evidence + (
+            0 if transient.far else np.log(TRANSIENT_ODDS / tested)
+        )
+        if transient.far or log_odds > 0:
+            kept.append(replace(transient, probability=float(expit(log_odds))))
+    return kept
+
+
+def best_cut(transients: Sequence[Transient], draws: int, least: int = 0) -> Cut:
+    """Minimise the transients' summed squared errors, each relative to its stationary one."""
+    longest = min(int(MAX_CUT_SHARE * draws), draws - MIN_DRAWS // 2)
+    least = max([least, *(transient.entry for transient in transients)])
+    if not transients or least >= longest:
+        return Cut(min(least, longest), least < longest, transients)
+    cuts = least - 1 + np.unique(np.rint((longest + 1 - least) ** np.linspace(0, 1, 256)))
+    bias = np.mean([transient.relative_bias(cuts, draws) for transient in transients], axis=0)
+    best = int(cuts[(draws / (draws - cuts) + bias).argmin()])
+    return Cut(best, best < longest, transients)
+
+
+def with_joint(cut: Cut, mode: Array, radius: Array, draws: int) -> Cut:
+    """Add the transients that only the slowest mode or the radius shows in the kept draws."""
+    if not cut.ended:
+        return cut
+    series = np.stack([mode, radius])
+    # The mode was chosen for being slow, so the two count double against false alarms.
+    fitted = fit_transients(series, np.array([MODE, RADIUS]), 2 * len(series), cut.draw)
+    joint = [replace(t, series=series[-1 - t.column]) for t in credible(fitted, 2 * len(series))]
+    later = best_cut(joint, draws, cut.draw)
+    # Moving the cut costs another reading, which a small bias is not worth: the bounds carry it.
+    worth = any(t.entry > cut.draw or t.relative_bias(cut.draw, draws) > LIMIT_RISK for t in joint)
+    moved = later if worth else cut
+    return replace(moved, transients=[*cut.transients, *joint])

@@ -1,0 +1,125 @@
+"""The usual causes of poor mixing, each with its own remedy."""
+
+import numpy as np
+
+from pymc_burnin.adapters.slabs import SAMPLE_DIMS
+from pymc_burnin.adapters.trace import Trace
+from pymc_burnin.estimation.checks.run import Run
+from pymc_burnin.estimation.columns import Array
+
+# Regions are distinct from this many of their own sds apart, and alike within half of one.
+APART, ALIKE = 4.0, 0.5
+# From this correlation on, a sum is known seven times better than its terms.
+COLLINEAR = 0.99
+# A scale sets the spread of other scalars if their ranks correlate this well.
+FUNNEL_CORRELATION = 0.6
+# A spread needs a few scalars, and is read from this many of them and of the draws at most.
+MIN_GROUP, MAX_SAMPLE = 3, 500
+
+
+def remedy_for(trace: Trace, run: Run, start: int, column: int) -> str | None:
+    """Recognise why a column mixes badly, or diverges, in the draws from `start` on."""
+    if column >= trace.size or not run.scalars.sd[column] > 0:
+        return None
+    draws = trace.draws_of(column)[:, start:]
+    with np.errstate(all="ignore"):  # values of any magnitude may come here
+        return (
+            _swapped_labels(trace, run, column, draws)
+            or _wrapped_angle(trace.label(column), draws)
+            or _only_a_sum(trace, run, start, column, draws)
+            or funnel(trace, run, start, column)
+        )
+
+
+def funnel(trace: Trace, run: Run, start: int, column: int) -> str | None:
+    """Look for a scale that the sampler finds hard where it squeezes a group of scalars."""
+    single = [
+        part.start for part, own in trace.layout.values() if part.stop - part.start < MIN_GROUP
+    ]
+    evidence = np.abs(run.scalars.divergent) + run.rates.correlations
+    scale = max([*single, column], key=lambda c: evidence[c])
+    sample = slice(start, None, max((run.kept * run.chains) // MAX_SAMPLE, 1))
+    ranks, found = _ranks(trace.draws_of(scale)[:, sample]), []
+    for name, (part, own) in trace.layout.items():
+        if part.stop - part.start >= MIN_GROUP and not part.start <= scale < part.stop:
+            some = {"draw": sample, next(iter(own)): slice(MAX_SAMPLE)}
+            values = trace.dataset.variables[name].isel(some).transpose(*SAMPLE_DIMS, ...).values
+            spread = values.reshape(*values.shape[:2], -1).std(axis=2)
+            found.append((np.corrcoef(ranks, _ranks(spread))[0, 1], str(name)))
+    correlation, group = max(found, key=lambda pair: abs(pair[0]), default=(0, ""))
+    # Divergences at the wide end belong to a model that is non-centred already.
+    if not abs(correlation) > FUNNEL_CORRELATION or correlation * run.scalars.divergent[scale] > 0:
+        return None
+    return (
+        f"'{trace.label(scale)}' sets the spread of '{group}', and the two form a funnel. Use the "
+        f"non-centred form: sample standard normal offsets, and scale them to get '{group}'."
+    )
+
+
+def _swapped_labels(trace: Trace, run: Run, column: int, draws: Array) -> str | None:
+    """Look for scalars that take each other's values when this one changes region."""
+    scalars, (gap, within) = run.scalars, _regions(draws)
+    own = scalars.batches[column]
+    upper = own > (own.min() + own.max()) / 2
+    if not gap > APART * within or not upper.any():
+        return None
+    low, high = (
+        scalars.mean + scalars.sd * scalars.batches[:, side].mean(axis=1, dtype=float)
+        for side in (~upper, upper)
+    )
+    # With more than two labels a region is a blend, so the values are compared as sets.
+    part = trace.layout[trace.locate(column)[0]][0]
+    means = scalars.mean[part, None] + scalars.sd[part, None] * scalars.batches[part].mean(axis=2)
+    reordered = np.ptp(np.sort(means, axis=0), axis=1).max() < within < np.ptp(means, axis=1).max()
+    mismatch = np.abs(low - high[column]) + np.abs(high - low[column])
+    partner = int(np.nanargmin(mismatch[: trace.size]))
+    if not (reordered or mismatch[partner] < 2 * ALIKE * within):
+        return None
+    other = "its other elements" if reordered else f"'{trace.label(partner)}'"
+    return (
+        f"'{trace.label(column)}' and {other} only swap labels, so a longer run will not help. "
+        "Order the components, as with an ordered transform, and sample again."
+    )
+
+
+def _wrapped_angle(name: str, draws: Array) -> str | None:
+    gap, within = _regions(draws)
+    for turn in (2 * np.pi, 360):
+        ends_meet = abs(np.ptp(draws) / turn - 1) < 1 - COLLINEAR and gap > turn / 2
+        whole_turns = gap > turn / 2 and abs(gap - turn * round(gap / turn)) < ALIKE**2 * within
+        if gap > APART * within and (ends_meet or (whole_turns and 2 * APART * within < turn)):
+            return (
+                f"'{name}' looks like an angle that wraps round, so these regions are one. Sample "
+                "it with a circular transform, as pm.VonMises does, or move the ends of its range "
+                "away from the posterior; and report its sine and cosine."
+            )
+    return None
+
+
+def _only_a_sum(trace: Trace, run: Run, start: int, column: int, draws: Array) -> str | None:
+    batches = run.scalars.batches[: trace.size].reshape(trace.size, -1).astype(np.float32)
+    likeness = batches @ batches[column] / np.linalg.norm(batches, axis=1)
+    for partner in np.argsort(np.nan_to_num(likeness))[[0, -1, -2 % trace.size]].tolist():
+        other = trace.draws_of(partner)[:, start:]
+        correlation = np.corrcoef(draws.ravel(), other.ravel())[0, 1]
+        # One that rises and falls with it exactly is merely computed from it.
+        computed = abs(np.corrcoef(_ranks(draws), _ranks(other))[0, 1]) > 1 - 1e-12
+        if abs(correlation) > COLLINEAR and not computed:
+            return (
+                f"The data fix only a {'sum' if correlation < 0 else 'difference'} of "
+                f"'{trace.label(column)}' and '{trace.label(partner)}' (correlation "
+                f"{correlation:.3f}). Drop one, centre the predictors, or make group effects sum "
+                "to zero with pm.ZeroSumNormal."
+            )
+    return None
+
+
+def _regions(draws: Array) -> tuple[float, float]:
+    """Split draws at the middle of their range; return the distance of the parts, and their sd."""
+    upper = draws > draws.min() / 2 + draws.max() / 2
+    low, high = draws[~upper], draws[upper]
+    return float(high.mean() - low.mean()), float(min(low.std(), high.std()))
+
+
+def _ranks(values: Array) -> Array:
+    return np.searchsorted(np.sort(values, axis=None), values.ravel())

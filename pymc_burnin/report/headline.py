@@ -1,0 +1,149 @@
+"""A diagnosis in a few lines."""
+
+import html
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pymc_burnin.adapters import sampler
+
+if TYPE_CHECKING:
+    from pymc_burnin.report.diagnosis import Diagnosis
+
+# Stan warns of an E-BFMI below this (Betancourt 2016).
+MIN_BFMI = 0.3
+
+
+def lines(found: "Diagnosis") -> list[str]:
+    parts = (
+        cut,
+        _file_cut,
+        _last_to_settle,
+        _gap,
+        _largest_error,
+        divergences,
+        _depth,
+        _energy,
+        ignored,
+    )
+    return list(filter(None, [*(part(found) for part in parts), found.searched]))
+
+
+def caption(found: "Diagnosis") -> list[str]:
+    """Return the lines that stand above a summary."""
+    gap = f"; the run's gap is {found.gap:.2g}" * (found.beta < 1)
+    own = f"The columns n0 and gap are each scalar's own{gap}."
+    parts = [f"Status: {found.status}. {cut(found)}", divergences(found), ignored(found), own]
+    return list(filter(None, parts))
+
+
+def cut(found: "Diagnosis") -> str:
+    size = f"{found.draws:,} draws" + (f" in each of {found.chains} chains" * (found.chains > 1))
+    if found.n0 is None:
+        return f"No burn-in and no error bound from {size}."
+    return f"Discard the first {found.n0:,} of {size}." if found.n0 else f"Keep all {size}."
+
+
+def next_step(found: "Diagnosis") -> str:
+    trim = "pb.trim makes the cut; " if found.n0 else ""
+    return f"Next: {trim}pb.draws_needed gives the length for a smaller error."
+
+
+def out_of_reach(found: "Diagnosis", row: int) -> str:
+    """Say why no number of draws meets the target of the scalar in `row`."""
+    return (
+        f"No number of draws. The divergences may bias '{found.trace.label(row)}' by "
+        f"{found.figures.curve.floor[row]:.2g} sd, which is over its target and does not shrink "
+        "with more draws. Raise target_accept, or reparameterise."
+    )
+
+
+def as_html(text: Sequence[str]) -> str:
+    # The classes keep notebooks from typesetting a name that contains a dollar sign.
+    return f'<p class="tex2jax_ignore mathjax_ignore">{"<br>".join(map(html.escape, text))}</p>'
+
+
+def _file_cut(found: "Diagnosis") -> str | None:
+    return str(found.file_cut) if found.n0 and found.file_cut else None
+
+
+def _last_to_settle(found: "Diagnosis") -> str | None:
+    last = found.approach if found.n0 and found.n0 == found.settled else None
+    if last is None or last.entry is None:
+        return None
+    name = last.name if last.column is None else f"'{last.name}'"
+    if last.chain is None or found.chains == 1:
+        return f"Last to settle: {name}{', in all chains alike' * (found.chains > 1)}."
+    return f"Last to settle: {name} in chain {found.whole.dataset['chain'].values[last.chain]}."
+
+
+def _depth(found: "Diagnosis") -> str | None:
+    saturated = sampler.flag(found.whole.stats, "reached_max_treedepth", "maxdepth_reached")
+    if saturated is None or not (count := int(saturated[:, found.n0 or 0 :].sum())):
+        return None
+    return (
+        f"{count:,} draws reached the maximum tree depth. That slows the run and biases nothing: "
+        "rescale or reparameterise the model."
+    )
+
+
+def _energy(found: "Diagnosis") -> str | None:
+    energy = found.whole.stats.get("energy")
+    if energy is None or set(energy.dims) != {"chain", "draw"} or found.settled is None:
+        return None
+    kept = energy.transpose("chain", "draw").values[:, found.settled :]
+    with np.errstate(all="ignore"):  # ArviZ's formula, without the second that its import takes
+        lowest = (np.square(np.diff(kept)).mean(axis=1) / kept.var(axis=1, ddof=1)).min()
+    if not lowest < MIN_BFMI:
+        return None
+    return (
+        f"E-BFMI is as low as {lowest:.2f}, so the sampler may not reach the tails, and no draw "
+        "would show it: reparameterise."
+    )
+
+
+def _gap(found: "Diagnosis") -> str | None:
+    if found.beta == 1 or len(found.slowest) == 0:
+        return None
+    upper = 1 / (1 - found.beta_upper) if found.beta_upper < 1 else np.inf
+    return (
+        f"Spectral gap {found.gap:.2g}: the chains relax in {_count(found.relaxation_time)} "
+        f"draws (at most {_count(upper)}), most slowly in '{found.slowest.index[0]}'."
+    )
+
+
+def _largest_error(found: "Diagnosis") -> str | None:
+    relative = found.figures.relative_error
+    if not np.isfinite(relative).any():
+        return None
+    row = int(np.where(np.isfinite(relative), relative, -1).argmax())
+    return (
+        f"Largest error bound: {found.figures.rmse[row]:.2g} for the mean of "
+        f"'{found.trace.label(row)}' ({relative[row]:.2g} posterior sd)."
+    ) + " The worst-case bounds are proven for the constants given." * found.proven
+
+
+def divergences(found: "Diagnosis") -> str | None:
+    if found.divergences == 0:
+        return None
+    line = f"{found.divergences:,} divergence{'s' * (found.divergences > 1)} in the kept draws"
+    floor = np.where(np.isfinite(found.figures.rmse), found.figures.curve.floor, 0)
+    if not floor.any():
+        return line + "."
+    row = int(floor.argmax())
+    name = found.trace.label(row)
+    line += f": the bounds allow for a bias of up to {floor[row]:.2g} sd, in '{name}'."
+    # A problem gives its own remedy, and a bias that is the lesser part of a bound needs none.
+    if found.status != "ok" or 2 * floor[row] ** 2 < found.figures.relative_error[row] ** 2:
+        return line
+    return f"{line} {found.funnel() or 'Raise target_accept, or reparameterise.'}"
+
+
+def ignored(found: "Diagnosis") -> str | None:
+    names = ", ".join(f"'{name}'" for name in found.whole.ignored)
+    return f"Ignored as asked, so nothing was checked in: {names}." if names else None
+
+
+def _count(draws: float) -> str:
+    return f"{draws:.1f}" if draws < 10 else f"{draws:,.0f}"
