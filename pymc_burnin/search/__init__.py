@@ -19,6 +19,7 @@ def search_modes(
     random_seed: Any = None,
     progressbar: bool = False,
     stats: xr.Dataset | None = None,
+    compiled: Any = None,
 ) -> Search:
     """Send short chains out from the prior, and weigh the regions where they stay.
 
@@ -32,6 +33,9 @@ def search_modes(
     progressbar : bool, default False
     stats : Dataset, optional
         The sample statistics. Their log density shows exactly whether the model made the draws.
+    compiled : callable, optional
+        A sampler's own function from the joined value variables to the log density and its
+        gradient, which saves compiling another.
 
     Raises
     ------
@@ -40,4 +44,4 @@ def search_modes(
     """
     from pymc_burnin.search.stages import search
 
-    return search(model, draws, stats, random_seed, progressbar)
+    return search(model, draws, stats, compiled, random_seed, progressbar)

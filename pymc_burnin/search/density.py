@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 from pytensor.gradient import NullTypeGradError
 from pytensor.graph import ancestors, clone_replace, rewrite_graph
@@ -32,13 +33,15 @@ class Density:
     """The log density over a `Space`, with the Jacobian.
 
     `smooth` marks the coordinates that have a gradient; it is 0 along the others. `error` is the
-    last exception that the model raised. The prior is raised to `prior_power`.
+    last exception that the model raised.
     """
 
-    def __init__(self, space: Space, prior_power: float = 1.0) -> None:
-        self.space, self._power = space, np.array(prior_power)
+    def __init__(self, space: Space, function: Any = None) -> None:
+        self.space = space
         self.error: Exception | None = None
-        _, self._function, self.smooth = _compiled(space)
+        self._function, self.smooth = function, ~space.discrete
+        if function is None:
+            _, self._function, self.smooth = _compiled(space)
         self._limited, self._circular = space.discrete.any(), space.circular.any()
 
     def __call__(self, points: Array) -> Sample:
@@ -52,7 +55,7 @@ class Density:
         logp, gradient = np.full(len(points), -np.inf), np.zeros(points.shape)
         for row in valid.all(axis=1).nonzero()[0].tolist():
             try:
-                logp[row], gradient[row] = self._function(points[row], self._power)
+                logp[row], gradient[row] = self._function(points[row])
             except Exception as error:  # Far out, a solver or a user's own Op may raise anything.
                 self.error = error
         failed = ~np.isfinite(logp + gradient.sum(axis=1))
@@ -75,11 +78,13 @@ def _compiled(space: Space) -> _Compiled:
 
 
 def _compile(space: Space) -> tuple[Any, Array]:
-    if trees := [rv.name for rv in space.rvs if rv.owner.op.name == "BART"]:
+    """Build the graph as nutpie does, so that after its run the compiler finds all in its cache."""
+    if trees := [rv.name for rv in space.rvs if str(rv.owner.op).startswith("BART")]:
         raise UnsearchableError(f"'{trees[0]}' is a sum of trees, which has no density")
-    terms = [pt.sum(term) for term in space.model.logp(sum=False)]  # The free variables are first.
-    power = pt.dscalar("prior_power")
-    logp = power * pt.sum(terms[: len(space.rvs)]) + pt.sum(terms[len(space.rvs) :])
+    try:
+        logp = space.model.logp()
+    except NotImplementedError as error:
+        raise UnsearchableError("PyMC cannot derive the model's density") from error
     if any(isinstance(source.type, RandomType) for source in ancestors([logp])):
         raise UnsearchableError("the density is random, as with a simulator or minibatches")
     logp = rewrite_graph(logp, include=["canonicalize", "stabilize"])
@@ -91,14 +96,14 @@ def _compile(space: Space) -> tuple[Any, Array]:
         for value, size in zip(space.values, space.sizes, strict=True)
     ]
     point = pt.tensor("point", dtype="float64", shape=(space.size,))
-    parts = pt.split(point, space.sizes) if len(space.sizes) > 1 else [point]
     pieces = {
-        value: value.type.filter_variable(part.reshape(shape).astype(value.dtype))
-        for value, part, shape in zip(space.values, parts, space.shapes, strict=True)
+        value: value.type.filter_variable(point[part].reshape(shape).astype(value.dtype))
+        for value, part, shape in zip(space.values, space.parts, space.shapes, strict=True)
     }
-    with space.model:  # Its `check_bounds` applies.
+    # The model's `check_bounds` applies. A rewrite that fails is skipped, and need not be printed.
+    with space.model, pytensor.config.change_flags(on_opt_error="ignore"):
         outputs = clone_replace([logp, pt.concatenate(gradient)], pieces)
-        function = pm.compile([point, power], outputs)
+        function = pm.compile([point], outputs)
     function.trust_input = True
     return function, space.spread([value in slopes for value in space.values])
 

@@ -36,6 +36,10 @@ SAME_MODEL = (
     "Pass the model as it was when it was sampled. If pm.set_data has changed it since, set the "
     "fitted data again."
 )
+BAMBI = (
+    "Bambi's fit shifts the intercept and drops the offsets, so its trace cannot be searched. "
+    "Leave model= out, or sample with pb.sample(model=bambi_model), which searches as it samples."
+)
 
 
 def mismatch(cause: str, remedy: str = SAME_MODEL) -> ModelMismatchError:
@@ -44,11 +48,7 @@ def mismatch(cause: str, remedy: str = SAME_MODEL) -> ModelMismatchError:
 
 def check_model(model: Any) -> None:
     if type(model).__module__.partition(".")[0] == "bambi":
-        raise TypeError(
-            "A Bambi model cannot be searched from the trace of its fit, which shifts the "
-            "intercept and drops the offsets. Leave model= out, or sample with "
-            "pb.sample(model=bambi_model), which searches as it samples."
-        )
+        raise TypeError(f"model must be a pymc.Model, got a Bambi model. {BAMBI}")
     if not isinstance(model, pm.Model):
         raise TypeError(f"model must be a pymc.Model, got {type(model).__name__}.")
     if not model.free_RVs:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor
-from pytensor.graph import ancestors, graph_replace
+from pytensor.graph import ancestors, clone_replace
 
 from pymc_burnin.estimation.columns import Array
 
@@ -87,7 +87,7 @@ class Space:
         ]
         given = {rv: rv.type() for rv in self.rvs}
         observed = {rv: self.model.rvs_to_values[rv] for rv in self.model.observed_RVs}
-        outputs = graph_replace(outputs, given | observed, strict=False)
+        outputs = clone_replace(outputs, given | observed, rebuild_strict=False)
         return interpreted(list(given.values()), outputs)
 
     def _limits(self, rv: Any, shape: tuple[int, ...]) -> Array:

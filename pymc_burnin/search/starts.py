@@ -1,30 +1,29 @@
 """Where the scouts start: all over the prior, and beyond it."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor
-from pytensor.graph import ancestors, clone_replace, graph_replace
+from pytensor.graph import ancestors, clone_replace
 from pytensor.tensor.random.type import RandomType
 
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.search.density import Density
 from pymc_burnin.search.region import Region
 from pymc_burnin.search.sample import Sample
-from pymc_burnin.search.scouts import Scouts
 from pymc_burnin.search.space import Space
 
 # A likelihood can pull far outside the prior, so half the starts are stretched by up to this.
 MAX_STRETCH = 30
+# Against a heavy-tailed prior it can pull any distance, so half of those go up to this much further
+# in the variables without a transform. On a log scale that would only overflow.
+MAX_THROW = 100
 # A start without a density is pulled halfway to one of the draws, at most this often.
 RETREATS = 12
 # So is a start this many times further below the draws than the prior is: it would never climb out.
 MAX_DEPTH = 1e4
-# A prior raised to this power lets a chain over a barrier of a few hundred nats.
-WEAK_PRIOR = 0.01
-# The chains that run under it, and their windows of tuning.
-LED, LED_WINDOWS = 4, (6, 6, 8, 10)
 
 
 def spread_out(space: Space, own: Sample, count: int, rng: np.random.Generator) -> Array:
@@ -34,29 +33,16 @@ def spread_out(space: Space, own: Sample, count: int, rng: np.random.Generator) 
     centres = np.where(rng.random((count, 1)) < 0.5, 0, own.points[0])
     scattered = centres + reach * rng.normal(size=(count, space.size))
     scattered = np.where(space.discrete, scattered.round().clip(space.least, space.most), scattered)
-    try:
-        prior = _draw_prior(space, scattered, rng)
-    except Exception:  # A custom distribution need not be able to draw.
-        prior = scattered
+    prior = _draw_prior(space, scattered, rng)
     prior = np.where(np.isfinite(prior), prior, scattered)
     stretch = MAX_STRETCH ** rng.random((count, 1))
     stretch[::2] = 1
+    plain = space.spread([transform is None for transform in space.transforms])
+    thrown = (np.arange(count) % 4 == 3)[:, None] & plain.any()
+    throw = MAX_STRETCH * MAX_THROW ** rng.random((count, 1))
+    stretch = np.where(thrown, np.where(plain, throw, 1), stretch)
     centre = np.median(prior, axis=0)
     return np.where(space.discrete, prior, centre + stretch * (prior - centre))
-
-
-def led_by_data(density: Density, own: Sample, home: Region, rng: np.random.Generator) -> Sample:
-    """Return where chains from the draws go once the prior hardly holds them.
-
-    Where prior and data conflict, the mode that follows the data can lie far beyond the prior.
-    """
-    weakened = Density(density.space, WEAK_PRIOR)
-    points = own.points[rng.integers(len(own), size=LED)]
-    scouts = Scouts(weakened, weakened(points), home, rng)
-    for length in LED_WINDOWS:
-        scouts.reshape(scouts.run(length, tune=True))
-    starts = density(scouts.state.points)
-    return starts[np.isfinite(starts.logp)]
 
 
 def usable_starts(
@@ -78,21 +64,40 @@ def usable_starts(
 
 
 def _draw_prior(space: Space, scattered: Array, rng: np.random.Generator) -> Array:
-    """Draw the free variables, with the improper ones at their `scattered` values."""
-    improper = {rv: rv.type() for rv in space.rvs if isinstance(rv.owner.op, pm.Flat | pm.HalfFlat)}
-    outputs = graph_replace(space.rvs, improper, strict=False)
+    """Draw each free variable given those before it. Where it cannot, take it from `scattered`."""
+    drawn = space.evaluator([rv.name for rv in space.rvs])(scattered)
+    for rv, transform in zip(space.rvs, space.transforms, strict=True):
+        parents, draw = _sampler(rv, space, rng)
+        for row in range(len(scattered)):
+            # An improper or custom distribution cannot draw, nor any with extreme parameters.
+            with suppress(Exception):
+                value = draw(*(drawn[parent.name][row, ...] for parent in parents))
+                drawn[rv.name][row] = _in_order(value, transform)
+    return space.unconstrain(list(drawn.values()))
+
+
+def _sampler(rv: Any, space: Space, rng: np.random.Generator) -> tuple[list[Any], Any]:
+    """Return the free variables that `rv` depends on, and a function from them to a draw."""
+    observed = {one: space.model.rvs_to_values[one] for one in space.model.observed_RVs}
+    others = {*space.rvs, *observed} - {rv}
+    sources = list(ancestors([rv], blockers=others))
+    given = {source: source.type() for source in sources if source in others - observed.keys()}
     # Compiling seeds the generators, which must not be the model's own.
     generators = {
         source: pytensor.shared(np.random.default_rng(0))
-        for source in ancestors(outputs)
+        for source in sources
         if source.owner is None and isinstance(source.type, RandomType)
     }
-    outputs = clone_replace(outputs, generators, rebuild_strict=False)
-    draw = pm.compile(list(improper.values()), outputs, random_seed=rng, mode="FAST_COMPILE")
-    given = space.evaluator([rv.name for rv in improper])(scattered) if improper else {}
-    rows = [draw(*(values[row] for values in given.values())) for row in range(len(scattered))]
-    columns = map(np.array, zip(*rows, strict=True))
-    return space.unconstrain(list(map(_in_order, columns, space.transforms)))
+    output = clone_replace(rv, given | observed | generators, rebuild_strict=False)
+    seed = int(rng.integers(2**32))
+    function = pm.compile(
+        list(given.values()),
+        output,
+        random_seed=seed,
+        mode="FAST_COMPILE",
+        on_unused_input="ignore",
+    )
+    return list(given), function
 
 
 def _in_order(values: Array, transform: Any) -> Array:

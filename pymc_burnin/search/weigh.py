@@ -92,14 +92,22 @@ def _modes(
         region = _Weighed(sample, mass - level, math.hypot(error, own_error), settled)
         if np.median(home.distance(sample.points)) < FAR:
             is_mode = settled and region.error < PRECISE
-        elif region.error > NO_OVERLAP and (
-            alike := log_ratio_if_alike(sample, own, density.space)
-        ):
+        elif region.error > NO_OVERLAP and (alike := _if_alike(sample, own, home, density)):
             region, is_mode = _Weighed(sample, *alike), True
         else:
             is_mode = settled or region.log_ratio > math.log(LEAST_UNSETTLED)
         if is_mode and math.isfinite(region.log_ratio):
             yield region
+
+
+def _if_alike(
+    sample: Sample, own: Sample, home: Region, density: Density
+) -> tuple[float, float] | None:
+    """A wide region's chain never settles everywhere, but must where it differs from the draws."""
+    offset = np.abs(sample.points.mean(axis=0) - home.centre) / home.sd
+    if is_settled(sample, density.smooth & (offset == offset.max())):
+        return log_ratio_if_alike(sample, own, density.space)
+    return None
 
 
 def _scalars(values: dict[str, Array], space: Space) -> Array:
