@@ -3,7 +3,10 @@
 import csv
 import io
 import json
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +16,8 @@ from click.testing import CliRunner
 
 import pymc_burnin as pb
 from pymc_burnin.cli import main
-from tests.traces import ar, as_tree, posterior, sampled, stats, tree
+from tests.adapters import programs
+from tests.traces import ar, as_tree, late, posterior, sampled, stats, tree
 
 
 @pytest.fixture(autouse=True)
@@ -91,6 +95,8 @@ def test_labels_cannot_become_formulas():
     rows = list(csv.reader(io.StringIO(run("summary names.nc --format csv").stdout)))[1:]
     assert [row[0] for row in rows] == [*(f"'{name}" for name in names[:6]), "a =b", 'a,"b"']
     assert all(float(row[1]) < 0 for row in rows)
+    text = run("summary names.nc --format csv --by variable").stdout
+    assert all(row["worst"] == row["variable"] for row in csv.DictReader(io.StringIO(text)))
 
 
 @pytest.mark.parametrize(
@@ -105,6 +111,56 @@ def test_labels_cannot_become_formulas():
 )
 def test_selection(options, count):
     assert len(run(f"summary good.nc --format csv {options}").stdout.splitlines()) == 1 + count
+
+
+def test_only_ignore_takes_a_variable_out_of_the_cut(found):
+    def n0(options):
+        return strict_json(run(f"summary good.nc --format json {options}").stdout)["n0"]
+
+    assert (n0("--var-names theta"), n0("--ignore mu")) == (found.n0, 0)
+    assert run("trim good.nc out.nc --ignore mu").stdout == "0\n"
+    refused("summary good.nc --ignore mu,theta", "leaves no variable")
+    stats(**{"pi{1,2}": late(), "b": ar(0.1)}).to_netcdf("good.nc")
+    assert n0("--ignore pi{1,2}") == 0
+
+
+def test_the_table_takes_the_options_of_summary(found):
+    wanted = pb.summary(found, kind="all", by="variable")
+    text = run("summary good.nc --kind all --by variable --format csv").stdout
+    rows = list(csv.DictReader(io.StringIO(text)))
+    assert [(row["variable"], row["worst"]) for row in rows] == list(wanted["worst"].items())
+    assert [float(row["r_hat"]) for row in rows] == pytest.approx(list(wanted["r_hat"]))
+
+
+def test_quantiles_are_held_to_the_target(found):
+    run("summary good.nc --target 0.05")
+    needed = found.draws_needed(0.05, [0.025, 0.975])
+    result = run("summary good.nc --target 0.05 --quantiles 0.025,0.975", 1)
+    assert f"{needed:,} kept" in result.stderr
+    refused("summary good.nc --quantiles 0.5", "needs a --target")
+    assert "--quantiles" in run("summary good.nc --target 0.1 --quantiles 97.5", 2).stderr
+
+
+def test_another_programs_file_gets_the_cut_in_its_own_terms():
+    programs.beast("run.log")
+    document = strict_json(run("summary run.log --format json").stdout)
+    n0 = document["n0"]
+    assert document["file_cut"] == {"rows": n0, "percent": n0 / 10, "step": 500 * n0}
+    assert f"keep from step {500 * n0}." in run("summary run.log").stdout
+
+
+@pytest.mark.parametrize(("form", "name"), [("table", b"\\u03b2"), ("csv", "β".encode())])
+def test_a_pipe_in_a_legacy_code_page_gets_every_name_and_no_colour(form, name):
+    stats(β=late()).to_netcdf("greek.nc")
+    script = (
+        "from pymc_burnin.adapters import slabs; slabs.PROGRESS_VALUES = 0\n"
+        "from pymc_burnin.cli import main; main()"
+    )
+    command = [sys.executable, "-c", script, "summary", "greek.nc", "--format", form]
+    environment = {**os.environ, "PYTHONIOENCODING": "cp1252", "FORCE_COLOR": ""}
+    result = subprocess.run(command, capture_output=True, check=True, env=environment)
+    assert name in result.stdout
+    assert b"\x1b" not in result.stdout + result.stderr
 
 
 def test_a_target_gates_a_pipeline(found):

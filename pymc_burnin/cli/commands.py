@@ -15,6 +15,7 @@ from pymc_burnin.cli.options import (
     files_argument,
     force_option,
     home_path,
+    quantiles_option,
     selection_options,
     target_option,
 )
@@ -61,17 +62,43 @@ def main(context: click.Context) -> None:
     default="table",
     show_default=True,
 )
+@click.option(
+    "--kind",
+    type=click.Choice(["bounds", "all"]),
+    default="bounds",
+    show_default=True,
+    help="'all' adds ArviZ's interval, ESS and R-hat.",
+)
+@click.option(
+    "--by",
+    type=click.Choice(["scalar", "variable"]),
+    default="scalar",
+    show_default=True,
+    help="'variable' gives one row for each variable, with the figures of its worst scalar.",
+)
 @target_option
+@quantiles_option
 @selection_options
-def summary(files: Sequence[Path], form: str, target: "Target | None", **selection: Any) -> None:
+def summary(
+    files: Sequence[Path],
+    form: str,
+    kind: str,
+    by: str,
+    target: "Target | None",
+    quantiles: list[float] | None,
+    **selection: Any,
+) -> None:
     """Print the burn-in, and each mean with its error bound."""
     from pymc_burnin.cli import formats
     from pymc_burnin.report.diagnose import examine
 
+    if quantiles and target is None:
+        raise UnusableInput("--quantiles needs a --target to hold them to.")
     with _one_line_errors():
         found = examine(files, **selection)
-        goal = None if target is None else formats.Goal.of(found, target)
-    text = formats.WRITERS[form](found, goal)
+        goal = None if target is None else formats.Goal.of(found, target, quantiles)
+        table: Any = pb.summary(found, kind=kind, by=by)  # type: ignore[arg-type]
+    text = formats.WRITERS[form](found, table, goal)
     click.echo(text.encode() if form == "csv" and not sys.stdout.isatty() else text)
     remarks = found.headline() if form == "csv" else []
     _conclude(found, [*remarks, str(goal)] if goal else remarks, bool(goal and not goal.met))

@@ -139,7 +139,9 @@ def test_many_chains_with_a_shared_transient_are_the_right_way_round(rate):
 
 
 def test_a_log_likelihood_taken_out_of_its_trace_is_still_a_chain():
-    trace = sampled().copy()
+    # A few hundred draws of NUTS can be too nearly independent to show that they are a chain.
+    quiet = {"progressbar": False, "compute_convergence_checks": False}
+    trace = pm.sample(1500, tune=200, chains=2, cores=1, model=model(), random_seed=1, **quiet)
     pm.compute_log_likelihood(trace, model=model(), progressbar=False)
     bare = as_tree(trace)["log_likelihood"].to_dataset()
     assert "tuning_steps" not in bare.attrs
