@@ -82,9 +82,11 @@ def _search(
 
 @contextmanager
 def _progress(shown: bool) -> Iterator[Callable[[int], None]]:
-    if not shown:  # A disabled bar still prints a blank line.
+    console = Console(stderr=True)
+    # A bar that is disabled, or sent to a file, would still print a blank line.
+    if not (shown and (console.is_terminal or console.is_jupyter)):
         yield lambda _: None
         return
-    with Progress(console=Console(stderr=True), transient=True) as bar:
+    with Progress(console=console, transient=True) as bar:
         task = bar.add_task("Searching for modes", total=explore.DRAWS)
         yield lambda draws: bar.advance(task, draws)

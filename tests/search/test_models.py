@@ -127,6 +127,15 @@ def test_a_sampler_s_density_serves_the_search():
     assert shared.modes[0].weight == pytest.approx(own.modes[0].weight, abs=0.03)
 
 
+def test_progress_shows_on_a_terminal_only(capsys, monkeypatch):
+    search_modes(two_wells(), first_well(), progressbar=True)
+    assert capsys.readouterr() == ("", "")
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    search_modes(two_wells(), first_well(), progressbar=True)
+    assert "Searching for modes" in capsys.readouterr().err
+
+
 def test_an_interrupt_is_not_taken_for_a_lost_scout():
     def interrupted(point):
         raise KeyboardInterrupt
