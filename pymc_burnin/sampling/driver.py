@@ -10,11 +10,14 @@ import pymc as pm
 from pymc.stats.convergence import log_warnings, run_convergence_checks
 
 from pymc_burnin.report.problems import BurninWarning, Status
+from pymc_burnin.report.recorded import MISSED_MODE, MISSED_MODE_REMEDY
 from pymc_burnin.report.targets import Target
+from pymc_burnin.sampling.checks import Check, Stop
 from pymc_burnin.sampling.goal import Goal
-from pymc_burnin.sampling.groups import Groups, as_result, read_groups, split
+from pymc_burnin.sampling.groups import Groups, as_result, read_groups
 from pymc_burnin.sampling.nutpie_chains import NutpieChains
-from pymc_burnin.sampling.run import Check, Run, Stop
+from pymc_burnin.sampling.resume import fingerprint
+from pymc_burnin.sampling.run import Run
 from pymc_burnin.sampling.settings import LOG_DENSITIES
 
 
@@ -61,7 +64,7 @@ def sample(
     checkpoint : path, optional
         A netCDF file that is replaced whole as the run grows, and that ``resume`` takes.
     search : bool, default True
-        Search the model, at the first check, for modes that the chains have missed.
+        Search the model, as soon as the chains have settled, for modes that the chains have missed.
     retune : bool, default True
         On divergences or poor tuning, tune again and count the draws so far as burn-in.
     model : pymc.Model or bambi.Model, optional
@@ -105,35 +108,38 @@ def sample(
 
 
 def _meets(run: Run, check: Check) -> bool:
-    goal, found = run.goal, check.found
-    if found is None or check.shortfall > 1:
+    goal = run.goal
+    if check.shortfall > 1:
         return False
-    if not found.n0:
+    if not check.n0:
         return True
     # The caller will diagnose the kept draws, which can give a slightly different bound.
-    kept = run.shown(split(check.groups, found.n0)[1])
-    return goal.shortfall(goal.examine(as_result(kept))) <= 1
+    return goal.shortfall(goal.examine(check.kept, run.settings)) <= 1
 
 
 def _hand_over(run: Run) -> Any:
     """Make the result and the last checkpoint. Any step that can be done without may fail."""
     check, found = run.last, run.last.found
-    n0, status = (0, Status.TOO_SHORT) if found is None else (found.n0 or 0, found.status)
+    status = Status.TOO_SHORT if found is None else found.status
     met, added = run.stop is Stop.TARGET, {}
     with run.guard.attempt():
         met = met or _meets(run, check)
         if check.draws:
-            added = _finish_as_pymc(run, split(check.groups, n0)[1])
+            added = _finish_as_pymc(run, check.kept)
     # netCDF has no booleans.
     record = {"target_met": int(met), "status": str(status), "stopped_by": str(run.stop)}
-    groups, attrs = run.assemble(check, n0, **record)
+    groups, attrs = run.assemble(check, check.n0, **record)
     for name, group in added.items():
         groups[name] = groups[name].assign(group) if name in groups else group
+    if found is not None and status is Status.MISSED_MODE:
+        # A later diagnosis may not be given the model, and could not see this in the draws.
+        groups["posterior"].attrs[MISSED_MODE] = found.problems[0].evidence
+        groups["posterior"].attrs[MISSED_MODE_REMEDY] = found.problems[0].remedy
     with run.guard.attempt():
-        run.mark(groups)
+        groups["posterior"].attrs |= fingerprint(groups, run.frontend, run.settings)
     if run.checkpoint:
         run.checkpoint.write(lambda: (groups, attrs))
-    return as_result(run.shown(groups), attrs)
+    return as_result(run.settings.asked_for(groups), attrs)
 
 
 def _finish_as_pymc(run: Run, kept: Groups) -> Groups:

@@ -10,7 +10,8 @@ import numpy as np
 
 from pymc_burnin.report.diagnose import examine
 from pymc_burnin.report.diagnosis import Diagnosis
-from pymc_burnin.report.targets import Target, check_target
+from pymc_burnin.report.targets import Target, check_probability, check_target
+from pymc_burnin.sampling.groups import Groups, as_result
 from pymc_burnin.sampling.settings import Settings, check_count, check_names
 
 # Unless told otherwise, stop at this many draws a chain, or at a trace of this size: a check
@@ -40,6 +41,9 @@ class Goal:
                 raise TypeError(f"max_time must be a number of seconds, got {self.max_time!r}.")
             if not self.max_time > 0:
                 raise ValueError(f"max_time must be positive, got {self.max_time}.")
+        if self.quantiles is not None:
+            given = np.ravel(self.quantiles).tolist()
+            self.quantiles = [check_probability(prob, "Each of quantiles") for prob in given]
         names = settings.names
         if self.target_vars is not None:
             names = self.target_vars = check_names("target_vars", self.target_vars, names)
@@ -48,16 +52,17 @@ class Goal:
             self.target_vars = list(self.target)
             _check_shapes(self.target, settings.model)
 
-    def examine(self, result: Any) -> Diagnosis:
-        return examine(result, self.target_vars)
+    def examine(self, groups: Groups, settings: Settings) -> Diagnosis:
+        """Diagnose what the caller will see."""
+        return examine(as_result(settings.asked_for(groups)), self.target_vars)
 
     def shortfall(self, found: Diagnosis) -> float:
-        return found.shortfall(self.target)
+        return found.shortfall(self.target, self.quantiles)
 
     def total_needed(self, found: Diagnosis) -> int | None:
         """Return the draws a chain that the target needs, burn-in included, if that can be told."""
         try:
-            return found.draws_needed(self.target) + (found.n0 or 0)
+            return found.draws_needed(self.target, self.quantiles) + (found.n0 or 0)
         except ValueError:  # There is no bound, or no length would do.
             return None
 

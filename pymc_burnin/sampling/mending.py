@@ -1,11 +1,12 @@
 """When a run should start again with another warm-up, and with which."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from pymc_burnin.report.diagnosis import Diagnosis
 from pymc_burnin.report.problems import Status
+from pymc_burnin.sampling.checks import Check
 from pymc_burnin.sampling.groups import Groups, statistic
 from pymc_burnin.sampling.settings import Settings
 from pymc_burnin.sampling.stopping import in_separate_modes
@@ -14,10 +15,10 @@ from pymc_burnin.sampling.stopping import in_separate_modes
 ACCEPTANCE = ("acceptance_rate", "mean_tree_accept")
 # Each value about halves the step size of the one before.
 TARGET_ACCEPTS = (0.95, 0.99, 0.999)
-# A new warm-up is twice as long as the last, and at least PyMC's default. If two do not help, the
-# fault is the model's.
+# Smaller steps cost about this factor, so divergences are put up with while they cost less.
+MOST_COST = 2
+# A longer warm-up is twice the last, and at least PyMC's default.
 LEAST_TUNE = 1000
-LONGER_WARMUPS = 2
 
 # Signs of poor tuning, each far outside what tuning aims for: a chain's acceptance under NUTS
 # (0.8) and under Metropolis (0.2 to 0.5), and the share of trees that were cut short (none).
@@ -28,50 +29,50 @@ MOST_SATURATED = 0.2
 STUCK = (Status.FROZEN, Status.NOT_SETTLED, Status.CHAINS_DISAGREE)
 
 
-class Mender:
-    """Proposes new settings, each with its reason, until its remedies are used up."""
-
-    def __init__(self) -> None:
-        self._warmups = 0
-
-    def smaller_steps(
-        self, settings: Settings, groups: Groups, tune: int
-    ) -> tuple[Settings, str] | None:
-        """Raise ``target_accept``, if any draws diverged."""
-        diverged, rates = statistic(groups, "diverging"), statistic(groups, *ACCEPTANCE)
-        if diverged is None or rates is None or not diverged.any():
-            return None
-        now = max(settings.nuts.get("target_accept", 0), np.nanmean(rates))
-        accept = next((value for value in TARGET_ACCEPTS if value > now), None)
-        if accept is None:
-            return None
-        settings = replace(settings, target_accept=accept).with_options(tune=max(tune, LEAST_TUNE))
-        count = np.count_nonzero(diverged.any(axis=2))
-        return (
-            settings,
-            f"{count:,} draws diverged, so the sampler was tuned again with target_accept={accept}",
-        )
-
-    def longer_warmup(
-        self, settings: Settings, groups: Groups, tune: int, hopeless: Diagnosis | None
-    ) -> tuple[Settings, str] | None:
-        """Tune for longer, if the tuning looks poor or the run would otherwise be given up."""
-        reason = _poor_tuning(groups)
-        if reason is None and hopeless is not None and hopeless.status in STUCK:
-            apart = hopeless.status is Status.CHAINS_DISAGREE and in_separate_modes(hopeless)
-            reason = None if apart else f"the status stayed '{hopeless.status}'"
-        if reason is None or self._warmups == LONGER_WARMUPS:
-            return None
-        self._warmups += 1
-        tune = max(2 * tune, LEAST_TUNE)
-        return settings.with_options(
-            tune=tune
-        ), f"{reason}, so the sampler was tuned again with tune={tune}"
+def smaller_steps(
+    check: Check, settings: Settings, tune: int, hopeless: bool
+) -> tuple[Settings, str] | None:
+    """Raise ``target_accept``, if divergences stand between the run and its target."""
+    found, rates = check.found, statistic(check.kept, *ACCEPTANCE)
+    if found is None or not found.divergences or rates is None:
+        return None
+    # Their bias does not shrink, so the target takes more draws than the square root law gives.
+    unbiased = check.draws * check.shortfall**2
+    costly = (check.needed or math.inf) > MOST_COST * unbiased
+    gross = any(problem.status is Status.DIVERGENCES for problem in found.problems)
+    now = max(settings.nuts.get("target_accept", 0), np.nanmean(rates))
+    accept = next((value for value in TARGET_ACCEPTS if value > now), None)
+    if accept is None or not (costly or gross or hopeless):
+        return None
+    settings = replace(settings, target_accept=accept).with_options(tune=max(tune, LEAST_TUNE))
+    reason = f"{found.divergences:,} diverged, so the sampler was tuned again"
+    return settings, f"{reason} with target_accept={accept}"
 
 
-def _poor_tuning(groups: Groups) -> str | None:
+def longer_warmup(
+    check: Check, settings: Settings, tune: int, hopeless: bool
+) -> tuple[Settings, str] | None:
+    """Tune for longer, if the tuning looks poor or the run would otherwise be given up."""
+    found, tune = check.found, max(2 * tune, LEAST_TUNE)
+    # Starting again pays only if most of the work is still to come.
+    if found is None or (check.needed or math.inf) <= MOST_COST * (check.draws + tune):
+        return None
+    reason = _poor_tuning(check.kept, settings)
+    if reason is None and hopeless and found.status in STUCK:
+        apart = found.status is Status.CHAINS_DISAGREE and in_separate_modes(found)
+        reason = None if apart else f"the status stayed '{found.status}'"
+    if reason is None:
+        return None
+    reason += f", so the sampler was tuned again with tune={tune}"
+    return settings.with_options(tune=tune), reason
+
+
+def _poor_tuning(groups: Groups, settings: Settings) -> str | None:
     saturated = statistic(groups, "reached_max_treedepth", "maxdepth_reached")
-    if saturated is not None and (share := saturated.mean(axis=1).max()) > MOST_SATURATED:
+    # The small steps that a high target_accept asks for fill the trees however good the tuning.
+    aims_high = settings.nuts.get("target_accept", 0) > TARGET_ACCEPTS[0]
+    share = 0 if saturated is None or aims_high else saturated.mean(axis=1).max()
+    if share > MOST_SATURATED:
         return f"{share:.0%} of a chain's trees reached the greatest depth"
     limits = {ACCEPTANCE: (LEAST_NUTS_ACCEPTANCE, 1), ("accepted",): METROPOLIS_ACCEPTANCE}
     for names, (least, most) in limits.items():

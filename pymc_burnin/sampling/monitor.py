@@ -41,8 +41,8 @@ class BurninMonitor:
 
     Parameters
     ----------
-    var_names, filter_vars, coords : optional
-        The variables to assess, as in ``diagnose``.
+    var_names, filter_vars, coords, ignore : optional
+        The variables to report, and those to leave out, as in ``diagnose``.
     on_update : callable, optional
         Called with each new `Diagnosis` during the run; ``print`` will do. If it raises, that
         becomes a warning.
@@ -57,9 +57,11 @@ class BurninMonitor:
         *,
         filter_vars: Any = None,
         coords: Any = None,
+        ignore: str | Sequence[str] | None = None,
         on_update: Callable[[Diagnosis], object] | None = None,
     ) -> None:
         self._selection = {"var_names": var_names, "filter_vars": filter_vars, "coords": coords}
+        self._selection["ignore"] = ignore
         self._on_update = on_update
         self._reset()
 

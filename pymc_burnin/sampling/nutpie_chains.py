@@ -25,8 +25,8 @@ HEADROOM = 4
 TURN_PER_COUNT = 25
 TURN_SECONDS = 0.1
 SHORTEST_TURN = 0.005
-# A turn meant to finish a chain runs a little over, or it would often need another.
-OVERRUN = 1.05
+# A turn meant to finish a chain aims this far past the goal, or it would often need another.
+OVERRUN = 1.02
 
 
 class NutpieChains:
@@ -73,8 +73,8 @@ class NutpieChains:
         while min(done := self.done) < goal:
             behind = [chain for chain, made in enumerate(done) if made < goal]
             running = sorted(behind, key=done.__getitem__)[: self._settings.cores]
-            finish = min((goal - done[chain]) * self._pace[chain] for chain in running)
-            self._take_turn(running, max(min(self._turn, OVERRUN * finish), SHORTEST_TURN))
+            finish = min((OVERRUN * goal - done[chain]) * self._pace[chain] for chain in running)
+            self._take_turn(running, max(min(self._turn, finish), SHORTEST_TURN))
             yield
 
     def collect(self, length: int) -> Groups:

@@ -1,12 +1,13 @@
 """Plan a run from a short pilot."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from pymc_burnin.report.diagnosis import Diagnosis
-from pymc_burnin.report.problems import NoAnswerError
+from pymc_burnin.report.problems import BurninWarning, NoAnswerError
 from pymc_burnin.report.targets import Target
 from pymc_burnin.sampling.goal import Goal
 from pymc_burnin.sampling.run import Run
@@ -27,6 +28,8 @@ class Plan:
         The pilot's settings, for which the plan holds.
     seconds : float
         The expected time to tune and sample, without compiling.
+    initvals : dict or None
+        Where to start the chains, if the pilot had to move to a heavier mode.
     pilot : Diagnosis
         The diagnosis of the pilot run.
     """
@@ -37,10 +40,12 @@ class Plan:
     chains: int
     seconds: float
     pilot: Diagnosis = field(repr=False, compare=False)
+    initvals: dict[str, Any] | None = field(default=None, repr=False, compare=False)
 
     def __str__(self) -> str:
+        start = "" if self.initvals is None else ', initvals=plan.initvals, init="adapt_diag"'
         return (
-            f"Run pm.sample(draws={self.draws}, tune={self.tune}, chains={self.chains}) and "
+            f"Run pm.sample(draws={self.draws}, tune={self.tune}, chains={self.chains}{start}) and "
             f"discard the first {self.n0} draws. Expect about {math.ceil(self.seconds):,} s."
         )
 
@@ -99,7 +104,9 @@ def plan(
         if run.guard.failures:
             raise run.guard.failures[0]
         raise NoAnswerError(f"No plan: the pilot run supports no error bound. {run.explain()}")
-    total, tuned = math.ceil(FRESH_MARGIN * needed), run.chains.tune
-    return Plan(
-        total, found.n0 or 0, tuned, found.chains, run.pace.seconds_for(tuned, total), found
-    )
+    if run.notes:
+        warnings.warn(" ".join(run.notes), BurninWarning, stacklevel=2)
+    total, tuned, past = math.ceil(FRESH_MARGIN * needed), run.chains.tune, run.settings.past
+    initvals = {str(name): values.values[0, -1] for name, values in (past or {}).items()}
+    seconds = run.pace.seconds_for(tuned, total)
+    return Plan(total, found.n0 or 0, tuned, found.chains, seconds, found, initvals or None)

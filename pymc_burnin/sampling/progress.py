@@ -75,6 +75,9 @@ class Bar:
     def finish(self, draws: int) -> None:
         self._progress.update(self._task, description=f"{draws:,} draws", completed=1, total=1)
 
+    def show_search(self) -> None:
+        self._progress.update(self._task, verdict="searching for missed modes")
+
     def show_bound(self, ratio: float, status: str) -> None:
         target = self._target
         if not math.isfinite(ratio):

@@ -9,12 +9,17 @@ import numpy as np
 import pymc as pm
 import pytensor
 import xarray as xr
+from pymc.pytensorf import rvs_in_graph
 
 from pymc_burnin.adapters.groups import is_a, opened
+from pymc_burnin.adapters.sampler import is_markov
+from pymc_burnin.estimation.columns import Array
 from pymc_burnin.sampling.frontends import Frontend
 from pymc_burnin.sampling.groups import Groups, count_draws, read_groups, statistic
 from pymc_burnin.sampling.mending import ACCEPTANCE
 from pymc_burnin.sampling.settings import LOG_DENSITIES, Settings, read_settings
+from pymc_burnin.search.matching import rows_of
+from pymc_burnin.search.space import interpreted
 
 # This many draws a chain are computed again. A quarter must agree: HamiltonianMC records the
 # density of a rejected proposal, and a transform can lose digits.
@@ -32,6 +37,7 @@ class Earlier:
     trace: Groups = field(default_factory=dict)
     burnin: Groups = field(default_factory=dict)
     attrs: dict[str, Any] = field(default_factory=dict)
+    seconds: float = 0.0
 
 
 def take_up(resume: Any, frontend: Frontend) -> tuple[Settings, Earlier]:
@@ -56,6 +62,8 @@ def take_up(resume: Any, frontend: Frontend) -> tuple[Settings, Earlier]:
     past = frontend.to_sampler(draws) if tuned else draws
     if tuned:
         _check_values(groups, past, settings)
+        # What an earlier run recorded of itself will not hold for the longer one.
+        draws.attrs = {k: v for k, v in draws.attrs.items() if not k.startswith("burnin_")}
 
     asked = settings.options["idata_kwargs"] or {}
     densities = {name: list(groups.pop(name)) for name in LOG_DENSITIES if name in groups}
@@ -80,9 +88,8 @@ def fingerprint(groups: Groups, frontend: Frontend, settings: Settings) -> dict[
     if _recorded_density(groups) is not None or not count_draws(groups):
         return {}
     last = frontend.to_sampler(groups["posterior"].isel(chain=[0], draw=[-1]))
-    return {
-        FINGERPRINT: [_checksum(last, settings.model), settings.points.log_density(last).item()]
-    }
+    (density,) = settings.points.log_density(settings.points.last(last))
+    return {FINGERPRINT: [_checksum(last, settings.model), float(density)]}
 
 
 def _read(resume: Any) -> Earlier:
@@ -104,28 +111,23 @@ def _read(resume: Any) -> Earlier:
     drawn = [trace[name] for name in ("posterior", "warmup_posterior") if name in trace]
     if not any(group.sizes.get("draw") and "chain" in group.dims for group in drawn):
         _refuse("it has no posterior with the dimensions chain and draw")
-    return Earlier(trace, burnin, dict(result.attrs))
+    origin = drawn[0].attrs
+    if not is_markov(trace.get("sample_stats", xr.Dataset()), origin):
+        _refuse("its draws are not a Markov chain, but come from SMC or an approximation")
+    return Earlier(trace, burnin, dict(result.attrs), origin.get("sampling_time", 0.0))
 
 
 def _check_variables(draws: xr.Dataset, settings: Settings, chosen: bool) -> None:
     model = settings.model
     needed = [rv.name for rv in model.free_RVs] + (settings.names if chosen else [])
     if missing := [name for name in dict.fromkeys(needed) if name not in draws]:
-        _refuse(
-            f"it has no draws of {missing}. It is from another model, or var_names left them out"
-        )
+        _refuse(f"it lacks {missing}. It is from another model, or var_names left them out")
     known = {var.name for var in (*model.unobserved_RVs, *model.value_vars)}
     if unknown := [name for name in draws if name not in known]:
         _refuse(f"it has draws of {unknown}, which this model does not have")
-    shapes = model.eval_rv_shapes()
-    for rv in model.free_RVs:
-        if (shape := draws[rv.name].shape[2:]) != (own := tuple(map(int, shapes[rv.name]))):
-            # Bambi reorders dimensions, but keeps their names.
-            dims = model.named_vars_to_dims.get(rv.name, ())
-            if len(shape) != len(own) or tuple(map(draws.sizes.get, dims)) != own:
-                _refuse(f"'{rv.name}' has shape {shape} there, and {own} in this model")
-        if not np.isfinite(draws[rv.name].isel(draw=-1)).all():
-            _refuse(f"the last draw of '{rv.name}' is missing in some chain; cut the unwritten end")
+    for point in settings.points.last(draws):  # This checks the shapes.
+        if unusable := [name for name, value in point.items() if not np.isfinite(value).all()]:
+            _refuse(f"a chain's last draw of {unusable} is missing, or outside this model's range")
     for dim, labels in model.coords.items():
         # Other labels, such as dates and tuples, come back from a file in another form.
         plain = labels is not None and all(isinstance(label, str | Real) for label in labels)
@@ -147,30 +149,32 @@ def _check_data(groups: Groups, model: Any) -> None:
 def _check_values(groups: Groups, past: xr.Dataset, settings: Settings) -> None:
     """Only the numbers show a changed prior, or data that the model holds as a plain array."""
     at = np.unique(np.linspace(0, past.sizes["draw"] - 1, COMPARED_DRAWS).astype(int))
-    some = past.isel(draw=at)
-    ours = settings.points.log_density(some)
+    some, model = past.isel(draw=at), settings.model
+    points = settings.points.unconstrained(some)
+    ours = settings.points.log_density(points).reshape(-1, at.size)
     if not np.isfinite(ours[:, -1]).all():
         _refuse("this model gives its last draws no density")
-    pairs = []
     recorded, mark = _recorded_density(groups), past.attrs.get(FINGERPRINT)
     if recorded is not None and recorded.shape == (past.sizes["chain"], past.sizes["draw"]):
         # NumPyro records the negative.
-        pairs.append(("the log density", np.abs(recorded[:, at]), np.abs(ours)))
-    elif mark is not None and mark[0] == _checksum(past, settings.model):
-        pairs.append(("the log density", np.array([[mark[1]]]), ours[:1, -1:]))
-    for name, values in settings.points.deterministics(some).items():
-        dims = settings.model.named_vars_to_dims.get(name, ())
-        theirs = some[name].transpose("chain", "draw", *dims, ..., missing_dims="ignore")
-        pairs.append((f"'{name}'", theirs.values, values))
+        _compare("the log density", np.abs(recorded[:, at]), np.abs(ours).ravel())
+    elif mark is not None and mark[0] == _checksum(past, model):
+        _compare("the log density", mark[1], ours[0, -1:])
+    held = [var for var in model.deterministics if var.name in past]
+    for var, graph in zip(held, model.replace_rvs_by_values(held), strict=True):
+        if not rvs_in_graph(graph):  # Else it is drawn anew each time.
+            compute = interpreted(model.value_vars, [graph])
+            values = np.array([compute(*point.values())[0] for point in points])
+            _compare(f"'{var.name}'", rows_of(model, some, var.name).values, values)
+
+
+def _compare(what: str, stored: Any, rows: Array) -> None:
     rounding = ROUNDING[pytensor.config.floatX]
-    for what, stored, values in pairs:
-        close = stored.shape == values.shape and np.isclose(
-            stored, values, rounding, rounding, equal_nan=True
-        )
-        if not np.any(close) or np.reshape(close, (*stored.shape[:2], -1)).all(2).mean() < AGREEING:
-            _refuse(
-                f"at its draws, {what} differs in this model, so the priors or data have changed"
-            )
+    if np.size(stored) == rows.size:
+        close = np.isclose(np.reshape(stored, rows.shape), rows, rounding, rounding, equal_nan=True)
+        if close.reshape(len(rows), -1).all(axis=1).mean() >= AGREEING:
+            return
+    _refuse(f"at its draws, {what} differs in this model, so the priors or data have changed")
 
 
 def _recorded_density(groups: Groups) -> Any:

@@ -4,73 +4,30 @@ import logging
 import math
 import sys
 import time
-import traceback
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 from pymc_burnin.report.diagnosis import Diagnosis
-from pymc_burnin.report.problems import Status, sentences
-from pymc_burnin.sampling import stopping
+from pymc_burnin.report.problems import Status
+from pymc_burnin.sampling import mending, searching, stopping
 from pymc_burnin.sampling.chains import start_chains
 from pymc_burnin.sampling.checkpoint import Checkpoint
+from pymc_burnin.sampling.checks import Check, Stop
 from pymc_burnin.sampling.frontends import read_frontend
 from pymc_burnin.sampling.goal import Goal
-from pymc_burnin.sampling.groups import (
-    WARNING_STAT,
-    Groups,
-    as_result,
-    count_draws,
-    drop_variables,
-    join,
-    set_aside,
-    split,
-)
+from pymc_burnin.sampling.groups import Groups, count_draws, join, split
 from pymc_burnin.sampling.guard import Guard
-from pymc_burnin.sampling.mending import Mender
 from pymc_burnin.sampling.progress import Bar, Pace
-from pymc_burnin.sampling.resume import FINGERPRINT, fingerprint, take_up
+from pymc_burnin.sampling.resume import fingerprint, take_up
 from pymc_burnin.sampling.settings import Settings
+from pymc_burnin.search import Search
 
 log = logging.getLogger("pymc.burnin")
 
-
-class Stop(StrEnum):
-    """Why a run ended."""
-
-    TARGET = "target"
-    PROBLEM = "problem"
-    MAX_DRAWS = "max_draws"
-    MAX_TIME = "max_time"
-    INTERRUPT = "interrupt"
-    ERROR = "error"
-
-
-REASONS = {
-    Stop.TARGET: "met the target",
-    Stop.PROBLEM: "gave up, as more draws are unlikely to help,",
-    Stop.MAX_DRAWS: "reached max_draws",
-    Stop.MAX_TIME: "reached max_time",
-    Stop.INTERRUPT: "was interrupted",
-    Stop.ERROR: "ended with an error",
-}
-
-
-@dataclass
-class Check:
-    """The whole trace at one length, the draws set aside before it, and its diagnosis if any."""
-
-    groups: Groups
-    burnin: Groups
-    found: Diagnosis | None = None
-    shortfall: float = math.inf
-    needed: int | None = None
-
-    @property
-    def draws(self) -> int:
-        return count_draws(self.groups)
+# If two longer warm-ups, or two moves to a heavier mode, do not help, the fault is the model's.
+MOST_TRIES = 2
 
 
 class Run:
@@ -97,7 +54,8 @@ class Run:
         goal.check(self.settings)
         options = self.settings.options
         self._bar = Bar(goal.target, shown=bool(options["progressbar"]) and not options["quiet"])
-        self._mender = Mender() if retune else None
+        self._searches, self._retunes = search, retune
+        self._moves = self._warmups = 0
         self._stop = Stop.ERROR
         self.last = self._saved = Check(self._earlier.trace, self._earlier.burnin)
         self._start(self.settings)
@@ -126,52 +84,19 @@ class Run:
                 raise self.guard.failures[0]
             with self.guard.attempt():
                 if self.last.draws and self.last.found is None:
-                    self._diagnose()
+                    self._judge(self.goal.examine(self.last.groups, self.settings))
             self._bar.finish(self.last.draws)
-
-    def shown(self, groups: Groups) -> Groups:
-        """Leave out what the caller did not ask for."""
-        groups = drop_variables(groups, self.settings.hidden, "posterior")
-        unwanted = [] if self.settings.options["keep_warning_stat"] else WARNING_STAT
-        return drop_variables(groups, unwanted, "sample_stats")
+        if self._search and self._search.failure:
+            self.notes.append(f"No search for missed modes was possible: {self._search.failure}.")
 
     def assemble(self, check: Check, n0: int, **record: Any) -> tuple[Groups, dict[str, Any]]:
-        """Return the groups and attrs of a result, with the burn-in set aside."""
-        groups = dict(check.groups)
-        if "posterior" not in groups:  # Stopped while tuning.
-            groups["posterior"] = groups["warmup_posterior"].isel(draw=slice(0))
-        early, groups = split(groups, n0)
-        burnin = join(check.burnin, early)
-        record = {f"burnin_{key}": value for key, value in record.items()}
-        record |= {"burnin_n0": count_draws(burnin), "burnin_target": self.goal.storable()}
-        before = self._earlier.trace.get("posterior")
-        seconds = self._seconds() + (0 if before is None else before.attrs.get("sampling_time", 0))
-        groups["posterior"] = groups["posterior"].assign_attrs(record, sampling_time=seconds)
-        groups["posterior"].attrs.pop(FINGERPRINT, None)
-        return groups | set_aside(burnin, "burnin"), self._earlier.attrs | record
-
-    def mark(self, groups: Groups) -> None:
-        groups["posterior"].attrs |= fingerprint(groups, self.frontend, self.settings)
+        """Return the groups and attrs of a result or a checkpoint."""
+        groups, attrs = check.assemble(n0, record | {"target": self.goal.storable()})
+        groups["posterior"].attrs["sampling_time"] = self._earlier.seconds + self._seconds()
+        return groups, self._earlier.attrs | attrs
 
     def explain(self) -> str:
-        """Say what ended the run, how far it got, and what stands in the way."""
-        last, draws = self.last, self.last.draws
-        tuning = "while tuning, so there are no posterior draws. Those of the tuning are in "
-        where = f"at {draws:,} draws a chain." if draws else f"{tuning}warmup_posterior."
-        parts = [*self.notes, f"Sampling {REASONS[self.stop]} {where}"]
-        if "unfinished_posterior" in self.last.groups:
-            parts.append("The draws of a run that was cut short are in unfinished_posterior.")
-        if 1 < last.shortfall < math.inf:
-            parts.append(f"The largest error bound is {last.shortfall:.3g} times the target.")
-            if last.needed:
-                parts.append(f"About {last.needed:,} draws a chain would meet it.")
-        parts += sentences(last.found.problems if last.found else [])
-        errors = [e for e in self.guard.failures if not isinstance(e, KeyboardInterrupt)][:1]
-        causes = [
-            f"The cause: {error!r}\n{''.join(traceback.format_exception(error))}"
-            for error in errors
-        ]
-        return " ".join(parts + causes)
+        return " ".join([*self.notes, self.last.explain(self.stop, self.guard.failures)])
 
     def _start(self, settings: Settings) -> None:
         """Make new chains, which follow on from the earlier trace."""
@@ -179,6 +104,7 @@ class Run:
         room = (self.goal.max_draws or sys.maxsize) - count_draws(self._earlier.burnin)
         self._length = self._expected = max(min(self.goal.draws, room), held, 1)
         self._history: list[stopping.Seen] = []
+        self._search: Search | None = None
         self.chains = start_chains(settings, max(self._length - held, 1))
         self.settings, self.pace = settings, Pace()
 
@@ -187,15 +113,13 @@ class Run:
             self.last = check = self._gather()
             if self.checkpoint and self.checkpoint.is_due:
                 self._save(lambda: self.last)
-            found = self._diagnose()
-            self._history.append(stopping.see(found, check.needed))
+            found, hopeless = self._check()
             if is_enough(check):
                 return Stop.TARGET
             spent = count_draws(check.burnin)
             most = self.goal.most_draws(check.groups["posterior"].nbytes / check.draws) - spent
-            hopeless = math.isinf(check.shortfall) and stopping.is_hopeless(self._history, found)
             has_room = check.draws + self.goal.draws <= most and self._seconds_left() > 0
-            if has_room and (mended := self._mend(found, most, hopeless)):
+            if has_room and (mended := self._mend(found, hopeless)):
                 self._restart(*mended)
                 continue
             if hopeless:
@@ -208,35 +132,6 @@ class Run:
             self._length = min(wanted, most, affordable)
             self._expected = min(max(check.needed or 0, self._length), most)
         return Stop.MAX_TIME
-
-    def _mend(self, found: Diagnosis, most: int, hopeless: bool) -> tuple[Settings, str] | None:
-        if self._mender is None:
-            return None
-        check, tune = self.last, self.chains.tune
-        state, needed = (
-            (self.settings, split(check.groups, found.n0 or 0)[1], tune),
-            check.needed or math.inf,
-        )
-        # The bias of divergences does not shrink, so it can put the target beyond any length.
-        biased = math.isfinite(check.shortfall) and needed > most
-        diverges = any(problem.status is Status.DIVERGENCES for problem in found.problems)
-        mended = self._mender.smaller_steps(*state) if biased or diverges or hopeless else None
-        # Starting again pays only if most of the work is still to come.
-        if mended is None and needed > 4 * (check.draws + tune):
-            mended = self._mender.longer_warmup(*state, found if hopeless else None)
-        return mended
-
-    def _restart(self, settings: Settings, reason: str) -> None:
-        """Set every draw so far aside. Until there are new ones, they remain the result."""
-        check = self.last
-        self._say(f"After {check.draws:,} draws a chain, which count as burn-in: {reason}.")
-        early, rest = split(check.groups, check.draws)
-        rest = {name: group for name, group in rest.items() if name != "posterior"}
-        self._earlier = replace(self._earlier, trace=rest, burnin=join(check.burnin, early))
-        if settings.past is self.settings.past:
-            settings = replace(settings, past=self.frontend.to_sampler(early["posterior"]))
-        self.chains.close()
-        self._start(replace(settings, resumed=False))
 
     def _advance(self) -> bool:
         """Draw up to the next check, and return whether there was time."""
@@ -267,23 +162,61 @@ class Run:
             last = Check(join(earlier.trace, made), earlier.burnin)
         return replace(last, groups=last.groups | chains.unfinished)
 
-    def _diagnose(self) -> Diagnosis:
+    def _check(self) -> tuple[Diagnosis, bool]:
+        """Diagnose the draws, search the model if that is due, and say whether to give up."""
+        check = self.last
+        alone = self.goal.examine(check.groups, self.settings)
+        seen = stopping.see(alone, self.goal.total_needed(alone))
+        # Before that, the rest of the chains' own region could pass for another mode.
+        if self._searches and self._search is None and seen.sound:
+            self._bar.show_search()
+            self._search = searching.search_from(check.groups, alone, self.settings, self.frontend)
+        self._history.append(seen)
+        found = self._judge(alone)
+        if found.status is Status.MISSED_MODE:
+            return found, True
+        return found, check.needed is None and stopping.is_hopeless(self._history, alone)
+
+    def _judge(self, found: Diagnosis) -> Diagnosis:
         goal, last = self.goal, self.last
-        found = goal.examine(as_result(self.shown(last.groups)))
-        last.found, last.shortfall, last.needed = (
-            found,
-            goal.shortfall(found),
-            goal.total_needed(found),
-        )
+        found = found if self._search is None else found.with_search(self._search)
+        last.shortfall, last.needed = goal.shortfall(found), goal.total_needed(found)
+        last.found = found
         self._bar.show_bound(last.shortfall, found.status)
         return found
 
+    def _mend(self, found: Diagnosis, hopeless: bool) -> tuple[Settings, str] | None:
+        state = (self.last, self.settings, self.chains.tune, hopeless)
+        if self._search and found.status is Status.MISSED_MODE:
+            mended = searching.move_to_main_mode(self._search, self.settings)
+            self._moves += mended is not None
+            return mended if self._moves <= MOST_TRIES else None
+        if not self._retunes:
+            return None
+        if mended := mending.smaller_steps(*state):
+            return mended
+        if self._warmups < MOST_TRIES and (mended := mending.longer_warmup(*state)):
+            self._warmups += 1
+        return mended
+
+    def _restart(self, settings: Settings, reason: str) -> None:
+        """Set every draw so far aside. Until there are new ones, they remain the result."""
+        check = self.last
+        self._say(f"After {check.draws:,} draws a chain, which count as burn-in: {reason}.")
+        early, rest = split(check.groups, check.draws)
+        del rest["posterior"]
+        self._earlier = replace(self._earlier, trace=rest, burnin=join(check.burnin, early))
+        if settings.past is self.settings.past:
+            settings = replace(settings, past=self.frontend.to_sampler(early["posterior"]))
+        self.chains.close()
+        self._start(replace(settings, resumed=False))
+
     def _save(self, gather: Callable[[], Check]) -> None:
         def contents() -> tuple[Groups, dict[str, Any]]:
-            record = {"target_met": 0, "status": "unchecked", "stopped_by": "running"}
             self._saved = gather()
+            record = {"target_met": 0, "status": "unchecked", "stopped_by": "running"}
             groups, attrs = self.assemble(self._saved, 0, **record)
-            self.mark(groups)
+            groups["posterior"].attrs |= fingerprint(groups, self.frontend, self.settings)
             return groups, attrs
 
         if self.checkpoint:

@@ -12,6 +12,7 @@ import xarray as xr
 from pymc.util import get_random_generator
 
 from pymc_burnin.sampling import internals
+from pymc_burnin.sampling.groups import WARNING_STAT, Groups, drop_variables
 from pymc_burnin.sampling.points import Points
 
 # Computed once, from the kept draws, for these variables of the model.
@@ -68,6 +69,12 @@ class Settings:
         """A copy of the arguments of NUTS."""
         accept = {} if self.target_accept is None else {"target_accept": self.target_accept}
         return {**self.step_kwargs.get("nuts", {}), **accept}
+
+    def asked_for(self, groups: Groups) -> Groups:
+        """Leave out what the caller did not ask for."""
+        groups = drop_variables(groups, self.hidden, "posterior")
+        unwanted = [] if self.options["keep_warning_stat"] else WARNING_STAT
+        return drop_variables(groups, unwanted, "sample_stats")
 
     def with_options(self, **options: Any) -> Self:
         return replace(self, options=self.options | options)

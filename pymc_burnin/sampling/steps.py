@@ -105,8 +105,8 @@ def _mass_matrix(settings: Settings, variables: list[Any]) -> tuple[Any, bool]:
     half = settings.past.sizes["draw"] // 2
     later = settings.past.isel(draw=slice(half, None, max(half // MASS_DRAWS, 1)))
     points = settings.points.unconstrained(later)
-    shape = (later.sizes["chain"], later.sizes["draw"], -1)
-    values = np.concatenate([points[var.name].reshape(shape) for var in variables], axis=2)
+    rows = [np.concatenate([point[var.name] for var in variables], axis=None) for point in points]
+    values = np.reshape(rows, (later.sizes["chain"], later.sizes["draw"], -1))
     # Within chains, since they may be in different modes.
     variance = np.median(values.var(axis=1), axis=0)
     known = np.isfinite(variance) & (variance > 0)

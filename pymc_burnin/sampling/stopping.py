@@ -15,11 +15,11 @@ MOST_GROWTH = 2.0
 # From this many relaxation times the limits are tight, and checks of a long run are the greater
 # waste. It then leaps to just past the need, from no less than a fifth of the way. No leap is
 # longer than that, since room for its draws is taken before they are made.
-RESOLVED_RELAXATIONS = 2000
+RESOLVED_RELAXATIONS = 500
 LONGEST_LEAP = 5
-LEAP_MARGIN = 1.03
+LEAP_MARGIN = 1.1
 # Every check costs time, and is another chance to stop on a lucky estimate.
-LEAST_GROWTH = 1.1
+LEAST_GROWTH = 1.2
 # A fresh run that falls short is wasted whole, so it is planned with room to spare, and a pilot
 # with no bound grows fast.
 FRESH_MARGIN = 1.25
@@ -30,7 +30,7 @@ FRESH_GROWTH = 4
 # only too short is never given up.
 PATIENCE = {
     Status.MISSING_VALUES: 1,
-    Status.DIVERGENCES: 2,
+    Status.DIVERGENCES: 4,
     Status.PERIODIC: 8,
     Status.FROZEN: 8,
     Status.HEAVY_TAIL: 16,
@@ -39,6 +39,7 @@ PATIENCE = {
 }
 # Chains that disagree although each mixes well alone are in separate modes, and not just slow.
 SEPARATE_MODES_PATIENCE = 8
+UNEXPLORED = {Status.FROZEN, Status.NOT_SETTLED, Status.CHAINS_DISAGREE, Status.TOO_SHORT}
 
 
 class Seen(NamedTuple):
@@ -51,9 +52,16 @@ class Seen(NamedTuple):
     relaxations: float
     """How many relaxation times the chains span together."""
 
+    @property
+    def sound(self) -> bool:
+        """Whether the chains have explored the region that they are in."""
+        return not self.problems & UNEXPLORED
+
 
 def see(found: Diagnosis, needed: int | None) -> Seen:
     problems = frozenset(problem.status for problem in found.problems)
+    if found.divergences and not problems and needed is None:
+        problems = frozenset([Status.DIVERGENCES])  # Their bias alone is above the target.
     relaxations = found.chains * (found.draws - (found.n0 or 0)) * found.gap
     return Seen(found.draws, problems, needed, relaxations)
 
@@ -81,18 +89,19 @@ def next_length(checks: Sequence[Seen], *, continues: bool) -> int:
 def is_hopeless(checks: Sequence[Seen], found: Diagnosis) -> bool:
     """Whether the leading problem of the latest diagnosis has outlasted its patience."""
     since = latest = checks[-1].draws
+    status = min(checks[-1].problems, key=list(Status).index, default=Status.OK)
     for draws, problems, *_ in reversed(checks):
-        if found.status not in problems:
+        if status not in problems:
             break
         since = draws
-    if latest >= since * PATIENCE.get(found.status, math.inf):
+    if latest >= since * PATIENCE.get(status, math.inf):
         return True
-    split = found.status is Status.CHAINS_DISAGREE and latest >= since * SEPARATE_MODES_PATIENCE
+    split = status is Status.CHAINS_DISAGREE and latest >= since * SEPARATE_MODES_PATIENCE
     return split and in_separate_modes(found)
 
 
 def in_separate_modes(found: Diagnosis) -> bool:
     """Whether chains that disagree each mix well alone."""
-    draws = found.trace.dataset
+    draws = found.whole.dataset
     alone = (examine(draws.isel(chain=[chain])) for chain in range(found.chains))
     return all(one.status not in (Status.TOO_SHORT, Status.NOT_SETTLED) for one in alone)

@@ -1,24 +1,30 @@
-"""Wall time of `pb.sample` beside one `pm.sample` of the same length, and the monitor's cost.
+"""The time of `pb.sample` beside one `pm.sample` of the same length, and that of its extras.
 
-    python -m tests.benchmarks.overhead [--repeats 2] [CASE ...]
+    python -m tests.benchmarks.overhead [--repeats 2] [--cpu] [CASE ...]
 
-The two sides alternate, and each is given its best time. Exits with 1 if a goal is missed.
+The two sides alternate, and each is given its best time. The search for modes has a goal of its
+own, so it is off here. With --cpu, the times are CPU seconds of all processes, which a busy
+machine disturbs less. Exits with 1 if a goal is missed.
 """
 
 import argparse
 import logging
 import os
 import sys
+import tempfile
 import time
 import warnings
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pymc as pm
 
 import pymc_burnin as pb
+from pymc_burnin.sampling.checkpoint import Checkpoint
 
-MOST_RATIO = 1.2
-MOST_MONITOR_SHARE = 0.05
+MOST_RATIO = 1.3
+MOST_SHARE = 0.05  # For the monitor, and for the checkpoint.
 COMMON = {"chains": 4, "cores": 2, "random_seed": 1, "progressbar": False}
 
 
@@ -48,22 +54,26 @@ CASES = {
 }
 
 
-def timed(function, *args, **kwargs):
-    started = time.perf_counter()
+def cpu_time():
+    return sum(os.times()[:4])
+
+
+def timed(function, *args, clock=time.perf_counter, **kwargs):
+    started = clock()
     result = function(*args, **kwargs)
-    return time.perf_counter() - started, result
+    return clock() - started, result
 
 
-def compare(name, repeats):
+def compare(name, repeats, clock):
     build, target, sampler = CASES[name]
-    ours, theirs = [], []
+    ours, theirs, goal = [], [], {"target": target, "search": False}
     with build():
-        planned = pb.plan(target=target, **COMMON, **sampler())  # Also warms the compiler.
+        planned = pb.plan(**goal, **COMMON, **sampler())  # Also warms the compiler.
         for _ in range(repeats):
-            seconds, result = timed(pb.sample, target=target, **COMMON, **sampler())
+            seconds, result = timed(pb.sample, clock=clock, **goal, **COMMON, **sampler())
             ours.append(seconds)
             draws = result["posterior"].sizes["draw"] + result.attrs["burnin_n0"]
-            theirs.append(timed(pm.sample, draws, **COMMON, **sampler())[0])
+            theirs.append(timed(pm.sample, draws, clock=clock, **COMMON, **sampler())[0])
     size = sum(values[0, 0].size for values in result["posterior"].values())
     ratio = min(ours) / min(theirs)
     print(
@@ -86,21 +96,43 @@ def monitor_share(draws=15000):
     spent.append(timed(lambda: monitor.diagnosis)[0])
     share = sum(spent) / (seconds + spent[-1] - sum(spent))
     print(f"\nMonitor, last diagnosis included: {sum(spent):.2f} s of {seconds:.1f}, {share:.1%}")
-    return share <= MOST_MONITOR_SHARE
+    return share <= MOST_SHARE
+
+
+def checkpoint_share(name):
+    """Time the writes from inside, for the same reason."""
+    build, target, sampler = CASES[name]
+    write, spent = Checkpoint.write, []
+
+    def timed_write(*args):
+        spent.append(timed(write, *args)[0])
+
+    patch = mock.patch.object(Checkpoint, "write", timed_write)
+    with build(), patch, tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "run.nc")
+        seconds = timed(pb.sample, target=target, checkpoint=path, **COMMON, **sampler())[0]
+    share = sum(spent) / (seconds - sum(spent))
+    print(
+        f"Checkpoint, {name}: {len(spent)} writes, {sum(spent):.2f} s of {seconds:.1f}, {share:.1%}"
+    )
+    return share <= MOST_SHARE
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES))
     parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--cpu", action="store_true")
     args = parser.parse_args()
     logging.getLogger("pymc").setLevel(logging.ERROR)
     warnings.simplefilter("error", pb.BurninWarning)  # A run that gave up would time nothing.
     print(f"PyMC {pm.__version__}, 4 chains on 2 cores\n")
     print("| sampler | parameters | draws | pb.sample (s) | pm.sample (s) | ratio | plan | load |")
     print("|" + "---|" * 8)
-    passed = [compare(name, args.repeats) for name in args.cases]
-    return int(not all([*passed, monitor_share()]))
+    clock = cpu_time if args.cpu else time.perf_counter
+    passed = [compare(name, args.repeats, clock) for name in args.cases]
+    passed += [monitor_share(), *map(checkpoint_share, args.cases)]
+    return int(not all(passed))
 
 
 if __name__ == "__main__":

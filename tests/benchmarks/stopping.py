@@ -4,7 +4,7 @@
 
 With --plans, each run is a plain `pm.sample` of the length that `pb.plan` gave.
 
-Needs PyMC 6.5 or later and nutpie. Exits with 1 if `pb.sample` misses either goal in a case.
+Needs PyMC 6.5 or later and nutpie. Exits with 1 if a goal is missed in any case.
 """
 
 import argparse
@@ -27,6 +27,7 @@ from tests.benchmarks import models
 # Errors of batch means, about the exact mean, give the variance that a draw really adds.
 BATCHES = 3
 MOST_SPENT = 2.0
+LEAST_PLANS_MET = 0.95
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def summarise(result, means):
 
 
 def follow_plan(*, target, random_seed, **kwargs):
-    plan = pb.plan(target=target, random_seed=random_seed, **kwargs)
+    plan = pb.plan(target=target, random_seed=random_seed, search=False, **kwargs)
     if "step" in kwargs:  # pm.sample would leave its tuning in the shared step.
         kwargs["step"] = copy_step(kwargs["step"], pm.modelcontext(None))
     kwargs |= {"random_seed": 10**6 + random_seed, "compute_convergence_checks": False}
@@ -89,7 +90,7 @@ def repeat(case, repeats, draw):
     return {key: np.array([run[key] for run in runs]) for key in runs[0]}
 
 
-def score(name, case, runs):
+def score(name, case, runs, plans):
     """Print a row and return whether it passes."""
     met = runs["met"] == 1
     allowed = case.target**2 * runs["variance"].mean(axis=0)
@@ -105,7 +106,7 @@ def score(name, case, runs):
         f"| {rmse:.2f} ± {noise:.2f} | {spent:,.0f} | {least:,.0f} | {spent / least:.2f} |",
         flush=True,
     )
-    return rmse <= 1 and spent <= MOST_SPENT * least
+    return rmse <= 1 and (met.mean() >= LEAST_PLANS_MET if plans else spent <= MOST_SPENT * least)
 
 
 def main():
@@ -114,15 +115,17 @@ def main():
     parser.add_argument("--repeats", type=int, default=200)
     parser.add_argument("--plans", action="store_true")
     args = parser.parse_args()
-    draw = follow_plan if args.plans else pb.sample
+    draw = follow_plan if args.plans else functools.partial(pb.sample, search=False)
     warnings.simplefilter("ignore", pb.BurninWarning)
     print("| case | chains | target (sd) | met | true RMSE / target ", end="")
     print("| median draws | least draws | ratio |\n|" + "---|" * 8)
     # nutpie would otherwise spend most of the benchmark compiling the same model.
     with mock.patch("nutpie.compile_pymc_model", functools.cache(nutpie.compile_pymc_model)):
-        passed = [score(n, CASES[n], repeat(CASES[n], args.repeats, draw)) for n in args.cases]
+        passed = [
+            score(n, CASES[n], repeat(CASES[n], args.repeats, draw), args.plans) for n in args.cases
+        ]
     print(f"\n{time.process_time():.0f} CPU seconds")
-    return int(not (args.plans or all(passed)))
+    return int(not all(passed))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import pymc as pm
 import pytest
 
 from pymc_burnin.report.problems import BurninWarning
-from pymc_burnin.sampling import goal, run, sample
+from pymc_burnin.sampling import checks, goal, run, sample
 
 
 @pytest.fixture
@@ -111,7 +111,7 @@ def test_a_failing_diagnosis_leaves_the_draws(far, whole, monkeypatch):
 def test_ctrl_c_again_and_again_leaves_the_draws(far, whole, monkeypatch):
     def callback(trace, draw):
         if (draw.chain, draw.draw_idx) == (1, 349):
-            for module, name in ((goal, "examine"), (run, "join"), (run, "split")):
+            for module, name in ((goal, "examine"), (run, "join"), (checks, "split")):
                 real = getattr(module, name)
                 monkeypatch.setattr(module, name, lambda *a, real=real: ctrl_c() or real(*a))
             ctrl_c()

@@ -4,34 +4,35 @@ import numpy as np
 import pymc as pm
 import pytest
 
-from pymc_burnin.report.problems import BurninWarning, Status
-from pymc_burnin.sampling import sample
+from pymc_burnin.report.diagnose import examine
+from pymc_burnin.report.problems import BurninWarning, NoAnswerError
+from pymc_burnin.sampling import plan, sample
 
 
-@pytest.fixture
-def reckless(quick, normal):
-    """NUTS with steps so long that many diverge."""
-    step = pm.NUTS(model=normal, target_accept=0.3, Emax=2)
-    return quick | {"step": step, "tune": 300, "target": 0.03, "search": False}
+@pytest.fixture(scope="module")
+def reckless(quick):
+    """NUTS with steps so long that many diverge, all on the steep side of the posterior."""
+    with pm.Model() as model:
+        pm.Exponential("x", 1)
+        step = pm.NUTS(target_accept=0.6, Emax=2)
+    return quick | {"model": model, "step": step, "tune": 300, "target": 0.03, "search": False}
 
 
 def test_divergences_are_met_with_a_higher_target_accept(reckless):
-    with pytest.warns(
-        BurninWarning, match=r"diverged, so the sampler was tuned again with target_accept=0\.95"
-    ):
+    with pytest.warns(BurninWarning, match=r"diverged, so .* again with target_accept=0\.95"):
         result = sample(**reckless)
     assert result.attrs["burnin_stopped_by"] == "target"
-    assert result["burnin_sample_stats"]["diverging"].mean() > 0.05
-    assert result["sample_stats"]["diverging"].mean() < 0.005
-    assert result["posterior"]["x"].std() == pytest.approx(2, rel=0.06)
-    assert reckless["step"].target_accept == 0.3
+    assert result["burnin_sample_stats"]["diverging"][:, :500].mean() > 0.05
+    assert result["sample_stats"]["diverging"].mean() < 0.01
+    assert result["posterior"]["x"].mean() == pytest.approx(1, abs=3 * 0.03)
+    assert reckless["step"].target_accept == 0.6
 
 
 def test_without_retuning_divergences_end_the_run_early(reckless, whole):
-    with pytest.warns(BurninWarning, match="gave up.*diverg"):
+    with pytest.warns(BurninWarning, match="gave up.*[Dd]iverg"):
         result = sample(retune=False, **reckless)
-    assert result.attrs["burnin_status"] == Status.DIVERGENCES
-    assert whole(result).shape[1] <= 2000
+    assert result.attrs["burnin_target_met"] == 0
+    assert whole(result).shape[1] <= 4000
 
 
 def test_a_resumed_trace_of_a_bad_kernel_is_set_aside(reckless):
@@ -65,3 +66,37 @@ def test_a_failure_while_tuning_again_leaves_the_first_draws(reckless, whole):
     with pytest.warns(BurninWarning, match="interrupted at"):
         result = sample(callback=callback, **reckless)
     assert whole(result).shape[1] >= result["posterior"].sizes["draw"] > 400
+
+
+def two_modes(weight):
+    """The default start leads to the narrow mode at 0, which has this weight."""
+    with pm.Model() as model:
+        x = pm.Normal("x", 0, 10)
+        wells = pm.NormalMixture.dist([weight, 1 - weight], [0, 12], 0.3)
+        pm.Potential("wells", pm.logp(wells, x) + x**2 / 200)
+    return {"model": model, "chains": 2, "cores": 1, "random_seed": 1, "quiet": True}
+
+
+def test_a_missed_mode_ends_the_run_at_the_first_check():
+    kwargs = two_modes(0.5) | {"nuts_sampler": "pymc", "tune": 200}
+    with pytest.warns(BurninWarning, match="gave up.* at 500 draws.*Missed mode"):
+        result = sample(target=0.001, **kwargs)
+    assert (result.attrs["burnin_status"], result.attrs["burnin_target_met"]) == ("missed mode", 0)
+    assert np.isinf(examine(result).rmse_bound["x"])
+    with pytest.raises(NoAnswerError, match="Missed mode"):
+        plan(target=0.01, **kwargs)
+    assert sample(target=0.1, search=False, **kwargs).attrs["burnin_target_met"] == 1
+
+
+@pytest.mark.parametrize("sampler", ["pymc", "nutpie"])
+def test_chains_in_a_negligible_mode_restart_in_the_main_one(sampler):
+    kwargs = two_modes(1e-9) | {"nuts_sampler": sampler, "tune": 200, "target": 0.05}
+    with pytest.warns(BurninWarning, match="restarted in the main mode"):
+        result = sample(**kwargs)
+    assert result.attrs["burnin_stopped_by"] == "target"
+    assert result["posterior"]["x"].mean() == pytest.approx(12, abs=3 * 0.05 * 0.3)
+    assert abs(result["burnin_posterior"]["x"][:, :500]).max() < 2
+    with pytest.warns(BurninWarning, match="restarted in the main mode"):
+        planned = plan(**kwargs)
+    assert planned.initvals["x"] == pytest.approx(12, abs=1)
+    assert "initvals=plan.initvals" in str(planned)

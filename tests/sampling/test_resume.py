@@ -98,8 +98,8 @@ def test_another_sampler_can_take_over(quick, normal, whole):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"name": "z"}, r"no draws of \['z'\]"),
-        ({"shape": 3}, r"'x' has shape \(2,\) there, and \(3,\)"),
+        ({"name": "z"}, r"lacks \['z'\]"),
+        ({"shape": 3}, r"'x' has shape \(3,\) in the model and \(2,\)"),
         ({"observed": (1.0, 3.1)}, "other data: the values of 'y'"),
         ({"observed": (1.0, 3.0, 2.0)}, "other data"),
         ({"prior": 1.01}, "log density differs"),
@@ -108,7 +108,7 @@ def test_another_sampler_can_take_over(quick, normal, whole):
     ],
 )
 def test_a_trace_of_another_model_is_refused(fitted, change, cause):
-    with pytest.raises(ValueError, match=f"cannot be resumed.*{cause}"):
+    with pytest.raises(ValueError, match=cause):
         sample(target=0.1, resume=fitted[1], model=regression(**change))
 
 
@@ -210,3 +210,9 @@ def test_a_checkpoint_that_cannot_be_written_does_not_end_the_run(quick, tmp_pat
         result = sample(target=0.02, checkpoint=folder / "run.nc", **quick | kwargs)
     assert result.attrs["burnin_stopped_by"] == "target"
     assert "could not be written" in str(caught[-1].message)
+
+
+def test_variational_draws_are_refused(normal):
+    fit = pm.fit(10, model=normal, random_seed=1, progressbar=False)
+    with pytest.raises(ValueError, match="not a Markov chain"):
+        sample(target=0.1, resume=fit.sample(50), model=normal)

@@ -186,6 +186,15 @@ def test_a_variable_without_a_mean_blocks_nothing_outside_target_vars(quick):
     assert 500 < planned.draws < 3000
 
 
+def test_a_tail_quantile_takes_more_draws_and_meets_the_target(quick):
+    kwargs = quick | {"target": 0.04, "search": False}
+    mean, tail = sample(200, **kwargs), sample(200, quantiles=[0.025], **kwargs)
+    # For independent normal draws, this quantile has seven times the variance of the mean.
+    assert 3 < length(tail) / length(mean) < 20
+    assert tail["posterior"]["x"].quantile(0.025) == pytest.approx(3 - 1.96 * 2, abs=3 * 0.04 * 2)
+    assert plan(quantiles=[0.025], **kwargs).draws > 3 * plan(**kwargs).draws
+
+
 def test_a_target_beyond_any_length_runs_to_the_limit(quick):
     with pytest.warns(BurninWarning, match="max_draws"):
         assert length(sample(target=1e-12, max_draws=700, **quick)) == 700
@@ -219,6 +228,7 @@ def test_the_bar_shows_the_bound_against_the_target(quick, capsys):
         ({"idata_kwargs": {"log_likelihood": ["z"]}}, KeyError, "z"),
         ({"idata_kwargs": {"log_likelyhood": True}}, ValueError, "log_likelyhood"),
         ({"idata_kwargs": {"dims": {"x": ["a", "b"]}}}, ValueError, "idata_kwargs do not fit"),
+        ({"quantiles": [0.5, 97.5]}, ValueError, "quantiles"),
         ({"callback": "print"}, TypeError, "callable"),
         ({"checkpoint": "no/such/folder/run.nc"}, FileNotFoundError, "no folder"),
         ({"checkpoint": "."}, ValueError, "netCDF"),

@@ -29,9 +29,9 @@ def test_a_well_known_need_is_reached_in_few_bounded_leaps(draws, more):
     needed, checks = draws + more, [draws]
     while checks[-1] < needed:
         checks.append(after(checks[-1], needed, 10**5))
-    assert checks[-1] <= 1.1 * needed + 1
+    assert checks[-1] <= 1.2 * needed + 1
     assert len(checks) <= 3 + np.log(needed / draws) / np.log(5)
-    assert all(late <= 5.15 * early + 1 for early, late in pairwise(checks))
+    assert all(late <= 5.5 * early + 1 for early, late in pairwise(checks))
 
 
 @given(lengths, lengths)
@@ -40,8 +40,8 @@ def test_a_fresh_run_is_longer_than_both_the_pilot_and_the_need(draws, needed):
 
 
 def test_a_sudden_rise_in_the_draws_needed_waits_for_a_second_check():
-    assert after(2000, 4000, 10**5, before=1900) == 2200
-    assert after(2200, 4000, 10**5, before=4000) > 4000
+    assert after(2000, 4000, 10**5, before=1900) == 2400
+    assert after(2400, 4000, 10**5, before=4000) > 4000
     assert after(2000, 4000, 10**5, continues=False, before=1900) > 4000
 
 
