@@ -39,7 +39,6 @@ MIXING = (
     Evidence.OFFSET,
     Evidence.ONE_VISIT,
     Evidence.FEW_RELAXATIONS,
-    Evidence.UNRESOLVED,
     Evidence.DIVERGENCES,
 )
 

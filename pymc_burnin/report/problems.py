@@ -107,10 +107,6 @@ _WORDING = {
         "needs {needed:,.0f} settled draws a chain, and there are {kept:,.0f}.",
         _LONGER + ", or reparameterise.",
     ),
-    Evidence.UNRESOLVED: (
-        "the draws of {variable} cannot rule out a mode as slow as the run itself.",
-        _LONGER + ", in several chains.",
-    ),
     Evidence.RECIPE_TOO_LONG: (
         "the recipe's burn-in of {draw:,.0f} draws leaves none.",
         'Run longer than that, or use recipe="observed" without a known distance.',

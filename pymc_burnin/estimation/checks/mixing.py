@@ -59,11 +59,3 @@ def too_slow(run: Run, decay: Rate, column: int) -> Finding | None:
     advice = run.cut.draw + ADVICE_FACTOR * int(min(needed, MIN_RELAXATIONS * run.draws))
     figures = {"time": time, "time_upper": upper, "kept": run.kept, "needed": needed}
     return Finding(Evidence.FEW_RELAXATIONS, column, None, advice, figures)
-
-
-def unresolved(run: Run) -> Finding | None:
-    """Check for columns whose spectrum leaves room for a mode as slow as the run."""
-    gross = run.scalars.density > GROSS_ERROR**2 * run.chains * run.kept
-    if gross.sum() <= 0.01 * run.tested:
-        return None
-    return Finding(Evidence.UNRESOLVED, run.suspects[0], None, ADVICE_FACTOR * run.draws)

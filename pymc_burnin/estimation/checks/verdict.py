@@ -23,7 +23,6 @@ CHECKS = (
     visits.offsets,
     mixing.contradiction,
     mixing.few_relaxations,
-    mixing.unresolved,
 )
 
 

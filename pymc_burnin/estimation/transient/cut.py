@@ -16,6 +16,8 @@ from pymc_burnin.estimation.transient.noise import Noise, noise_of
 TRANSIENT_ODDS = 0.5
 # In place of a column, a joint function has one of these.
 MODE, RADIUS = -1, -2
+TRIM = 0.2
+J = 8
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,8 @@ def best_cut(transients: Sequence[Transient], draws: int, least: int = 0) -> Cut
     if not transients or least >= longest:
         return Cut(min(least, longest), least < longest, transients)
     cuts = least - 1 + np.unique(np.rint((longest + 1 - least) ** np.linspace(0, 1, 256)))
-    bias = np.mean([transient.relative_bias(cuts, draws) for transient in transients], axis=0)
+    bias = np.sort([transient.relative_bias(cuts, draws) for transient in transients], axis=0)
+    bias = bias[: len(bias) - int(TRIM * len(bias))].mean(axis=0)
     best = int(cuts[(draws / (draws - cuts) + bias).argmin()])
     return Cut(best, best < longest, transients)
 
@@ -115,8 +118,8 @@ def with_joint(cut: Cut, mode: Array, radius: Array, draws: int) -> Cut:
         return cut
     series = np.stack([mode, radius])
     # The mode was chosen for being slow, so the two count double against false alarms.
-    fitted = fit_transients(series, np.array([MODE, RADIUS]), 2 * len(series), cut.draw)
-    joint = [replace(t, series=series[-1 - t.column]) for t in credible(fitted, 2 * len(series))]
+    fitted = fit_transients(series, np.array([MODE, RADIUS]), J * len(series), cut.draw)
+    joint = [replace(t, series=series[-1 - t.column]) for t in credible(fitted, J * len(series))]
     later = best_cut(joint, draws, cut.draw)
     # Moving the cut costs another reading, which a small bias is not worth: the bounds carry it.
     worth = any(t.entry > cut.draw or t.relative_bias(cut.draw, draws) > LIMIT_RISK for t in joint)

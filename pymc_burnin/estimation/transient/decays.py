@@ -29,7 +29,7 @@ SIZES = 0.25 * 4.0 ** np.arange(4)
 DISCREPANCY = 0.05
 FADE = 0.125
 FADEP = 2
-BOOST = 24
+BOOST = 12
 WID = 0.4
 
 
@@ -78,7 +78,9 @@ def fit_decay(series: Array, noise: Noise, *, shared_only: bool) -> Decay:
     log_weight -= freedom / 2 * np.log((noise.freedom + residual) / (noise.freedom + total))
     prior = shapes.prior / (1 + (shapes.time / (FADE * draws)) ** FADEP)
     single = slice(len(shapes.times))
-    prior[single] *= 1 + BOOST * np.exp(-(np.log(shapes.times / noise.time) ** 2) / (2 * WID**2))
+    prior[single] *= 1 + BOOST ** (1 if shared_only else 2) * np.exp(
+        -(np.log(shapes.times / noise.time) ** 2) / (2 * WID**2)
+    )
     peak = log_weight.max()
     weight = np.exp(log_weight - peak) * prior
     evidence = peak + np.log(weight.sum() / (prior.sum() * len(SIZES)))
