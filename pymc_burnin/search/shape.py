@@ -62,11 +62,10 @@ def fit_shape(
 
 
 def _covariance(centred: Array) -> Array:
-    cov = np.nan_to_num(centred.mT @ centred / centred.shape[-2], posinf=0, neginf=0)
-    size = np.fmax(np.trace(cov, axis1=-2, axis2=-1) / cov.shape[-1], RIDGE)
-    ridged: Array = cov.clip(-1e100, 1e100) + RIDGE * size.clip(max=1e100)[
-        ..., None, None
-    ] * np.eye(cov.shape[-1])
+    """Return the covariance with its ridge, small enough that a product of three stays finite."""
+    cov = np.nan_to_num(centred.mT @ centred / centred.shape[-2]).clip(-1e100, 1e100)
+    size = np.fmax(np.diagonal(cov, axis1=-2, axis2=-1).mean(axis=-1), RIDGE)
+    ridged: Array = cov + RIDGE * size[..., None, None] * np.eye(cov.shape[-1])
     return ridged
 
 

@@ -20,8 +20,8 @@ from pymc_burnin.search.space import Space
 from pymc_burnin.search.starts import spread_out, usable_starts
 from pymc_burnin.search.weigh import weigh
 
-# These miss a basin that holds a twentieth of the starts once in 25 searches.
-SCOUTS = 64
+# These miss a basin that holds a twentieth of the starts once in 60 searches.
+SCOUTS = 80
 # With fewer, even a basin that holds a quarter of the starts is missed once in ten.
 LEAST_SCOUTS = 8
 # The scan's highest peaks, which get a scout each.

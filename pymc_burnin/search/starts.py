@@ -20,6 +20,8 @@ MAX_STRETCH = 30
 # Against a heavy-tailed prior it can pull any distance, so half of those go up to this much further
 # in the variables without a transform. On a log scale that would only overflow.
 MAX_THROW = 100
+# Under a vague prior all its draws are far from every mode, so this share of the starts ignores it.
+NEAR_SHARE = 0.2
 # A start without a density is pulled halfway to one of the draws, at most this often.
 RETREATS = 12
 # So is a start this many times further below the draws than the prior is: it would never climb out.
@@ -27,8 +29,8 @@ MAX_DEPTH = 1e4
 
 
 def spread_out(space: Space, own: Sample, count: int, rng: np.random.Generator) -> Array:
-    """Return draws of the prior, with every second one stretched from their median."""
-    # Without a prior to draw from, the values' own size is the only hint of where to look.
+    """Return draws of the prior, every second one stretched, and last some on the draws' scale."""
+    # Where the prior is improper or vague, the values' own size is the only hint of where to look.
     reach = np.fmax(np.abs(own.points).max(axis=0), 1)
     centres = np.where(rng.random((count, 1)) < 0.5, 0, own.points[0])
     scattered = centres + reach * rng.normal(size=(count, space.size))
@@ -42,7 +44,9 @@ def spread_out(space: Space, own: Sample, count: int, rng: np.random.Generator) 
     throw = MAX_STRETCH * MAX_THROW ** rng.random((count, 1))
     stretch = np.where(thrown, np.where(plain, throw, 1), stretch)
     centre = np.median(prior, axis=0)
-    return np.where(space.discrete, prior, centre + stretch * (prior - centre))
+    near = np.arange(count)[:, None] >= (1 - NEAR_SHARE) * count
+    points = np.where(near, scattered, centre + stretch * (prior - centre))
+    return np.where(space.discrete, prior, points)
 
 
 def usable_starts(

@@ -150,7 +150,7 @@ def test_starts_follow_an_ordered_prior_that_hangs_on_a_flat_one():
     space = Space(model, model.eval_rv_shapes())
     own = Sample(np.zeros((1, 6)), np.zeros(1), np.zeros((1, 6)))
     with np.errstate(all="ignore"):
-        starts = spread_out(space, own, 400, np.random.default_rng(0))[::2]
+        starts = spread_out(space, own, 400, np.random.default_rng(0))[:320:2]
     # The least of five normal draws has mean -1.163.
     assert (starts[:, 1] - starts[:, 0]).mean() == pytest.approx(1000 - 1.163, abs=0.2)
     assert 0.5 < starts[:, 0].std() < 2
@@ -193,7 +193,7 @@ def test_no_search_without_room_to_start():
         pm.Potential("slot", pt.where(abs(x) < 1, 0, -np.inf))
     draws = as_draws(x=np.random.default_rng(0).uniform(-1, 1, size=(4, 500)))
     found = search_modes(model, draws, random_seed=0)
-    assert f"no density at {found.lost} of the 64 starts" in found.failure
+    assert f"no density at {found.lost} of the 80 starts" in found.failure
 
 
 def test_no_search_from_a_handful_of_draws():

@@ -135,10 +135,11 @@ def test_an_angle_a_turn_further_is_the_same_mode():
     assert search_modes(model, as_draws(angle=angles), random_seed=0).modes == ()
 
 
-def test_swapped_labels_are_told_from_a_new_mode():
+@pytest.mark.parametrize("prior_sd", [10, 1e4])
+def test_swapped_labels_are_told_from_a_new_mode(prior_sd):
     y = np.repeat([-5, 5], [30, 70]) + np.append(np.linspace(-1, 1, 30), np.linspace(-1, 1, 70))
     with pm.Model() as model:
-        w, mu = pm.Beta("w", 1, 1), pm.Normal("mu", 0, 10, shape=2)
+        w, mu = pm.Beta("w", 1, 1), pm.Normal("mu", 0, prior_sd, shape=2)
         pm.NormalMixture("y", [w, 1 - w], mu, 1, observed=y)
     shares = np.random.default_rng(1).beta(31, 71, size=(4, 500))
     draws = as_draws(w=shares, mu=normal(np.array([-5, 5]), np.array([30, 70]) ** -0.5))
