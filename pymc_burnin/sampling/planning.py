@@ -11,7 +11,13 @@ from pymc_burnin.report.problems import BurninWarning, NoAnswerError
 from pymc_burnin.report.targets import Target
 from pymc_burnin.sampling.goal import Goal
 from pymc_burnin.sampling.run import Run
-from pymc_burnin.sampling.stopping import FRESH_MARGIN
+
+# The bound is the largest of many estimates, and the next run tunes differently. So one run in
+# twenty needs about this many times the draws that a pilot calls for.
+MARGIN = 2.25
+# However loose the target, a run has to be long enough for a bound. The pilot was, and so is a
+# run of this many relaxation times.
+ENOUGH_RELAXATIONS = 100
 
 
 @dataclass(frozen=True)
@@ -106,7 +112,8 @@ def plan(
         raise NoAnswerError(f"No plan: the pilot run supports no error bound. {run.explain()}")
     if run.notes:
         warnings.warn(" ".join(run.notes), BurninWarning, stacklevel=2)
-    total, tuned, past = math.ceil(FRESH_MARGIN * needed), run.chains.tune, run.settings.past
+    least = min(found.draws, run.last.n0 + ENOUGH_RELAXATIONS * found.relaxation_time)
+    total, tuned, past = math.ceil(MARGIN * max(needed, least)), run.chains.tune, run.settings.past
     initvals = {str(name): values.values[0, -1] for name, values in (past or {}).items()}
     seconds = run.pace.seconds_for(tuned, total)
     return Plan(total, found.n0 or 0, tuned, found.chains, seconds, found, initvals or None)

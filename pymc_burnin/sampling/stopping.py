@@ -22,7 +22,7 @@ LEAP_MARGIN = 1.1
 LEAST_GROWTH = 1.2
 # A fresh run that falls short is wasted whole, so it is planned with room to spare, and a pilot
 # with no bound grows fast.
-FRESH_MARGIN = 1.25
+FRESH_MARGIN = 1.5
 FRESH_GROWTH = 4
 
 # How many times longer the run may grow under a problem before it is given up. A slow but healthy

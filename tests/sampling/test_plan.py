@@ -17,7 +17,15 @@ def test_the_planned_run_meets_the_target_without_much_waste(quick, normal):
     assert f"draws={planned.draws}, tune=0, chains=2" in str(planned)
     assert pickle.loads(pickle.dumps(planned)) == planned
     result = pm.sample(planned.draws, **kwargs | {"random_seed": 2})
-    assert 0.5 < examine(result, n0=planned.n0).shortfall(0.05) <= 1
+    assert 0.4 < examine(result, n0=planned.n0).shortfall(0.05) <= 1
+
+
+def test_a_loose_target_still_gets_a_run_that_gives_a_bound(quick, normal):
+    kwargs = quick | {"step": pm.Metropolis(model=normal), "tune": 300}
+    planned = plan(target=0.9, search=False, **kwargs)
+    result = pm.sample(planned.draws, **kwargs | {"random_seed": 2})
+    assert examine(result).shortfall(0.9) <= 1
+    assert planned.draws < 2000
 
 
 def test_draws_and_time_grow_with_the_square_of_the_accuracy(quick):

@@ -183,7 +183,7 @@ def test_a_variable_without_a_mean_blocks_nothing_outside_target_vars(quick):
         result, planned = sample(**kwargs), plan(**kwargs)
     assert result.attrs["burnin_target_met"] == 1
     assert examine(result).status == Status.HEAVY_TAIL
-    assert 500 < planned.draws < 3000
+    assert 1000 < planned.draws < 5000
 
 
 def test_a_tail_quantile_takes_more_draws_and_meets_the_target(quick):
