@@ -109,7 +109,9 @@ def test_a_trace_that_stays_on_disk_is_copied_in_regions(out, compressed, monkey
 
 def in_process(preparation, *words):
     script = f"{preparation}\nfrom pymc_burnin.cli import main\nmain()"
-    return subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True)
+    # Without -B, a limit on file sizes would leave cut-off bytecode in Python's caches.
+    command = [sys.executable, "-B", "-c", script, *words]
+    return subprocess.run(command, capture_output=True, text=True)
 
 
 @posix

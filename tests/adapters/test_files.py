@@ -27,13 +27,14 @@ def test_a_small_file_is_closed_after_reading(tmp_path):
 def test_the_layout_of_pymc_5s_zarr_trace(tmp_path):
     """Zeros are draws although they are the fill value, and pickles are passed over."""
     flips = (ar(0.3) > 0).astype(int)
-    root = zarr.open_group(str(tmp_path), **{"zarr_version" if ZARR_2 else "zarr_format": 2})
+    version = {"zarr_version" if ZARR_2 else "zarr_format": 2}
+    root = zarr.open_group(str(tmp_path), **version)
     dims = {"_ARRAY_DIMENSIONS": ["chain", "draw"]}
     for name in ("posterior/b", "sample_stats/warning"):
-        array = root.zeros(name=name, shape=flips.shape, dtype=int)
+        array = zarr.zeros(flips.shape, dtype=int, store=root.store, path=name, **version)
         array[:] = flips
         array.attrs.update(dims)
-    root.zeros(name="_sampling_state/tuning_steps", shape=(), dtype=int)
+    zarr.zeros((), dtype=int, store=root.store, path="_sampling_state/tuning_steps", **version)
     metadata = tmp_path / "sample_stats" / "warning" / ".zarray"
     pickled = {"dtype": "|O", "fill_value": None, "filters": [{"id": "pickle", "protocol": 5}]}
     metadata.write_text(json.dumps(json.loads(metadata.read_text()) | pickled))
