@@ -22,8 +22,8 @@ from pymc_burnin.search.weigh import weigh
 
 # These miss a basin that holds a twentieth of the starts once in 60 searches.
 SCOUTS = 80
-# With fewer, even a basin that holds a quarter of the starts is missed once in ten.
-LEAST_SCOUTS = 8
+# With fewer, little is left but the starts on the draws' own scale.
+LEAST_SCOUTS = 20
 # The scan's highest peaks, which get a scout each.
 PEAKS = 12
 

@@ -82,7 +82,7 @@ def test_a_mode_hundreds_of_prior_sds_out():
 
 
 def test_a_shallow_discrete_mode():
-    """The change point has 4.0% of its mass from 26 on, around a second peak at 28."""
+    """These draws end at 23. Beyond lies 5.8% of the mass, and 4.1% around a second peak at 28."""
     rng, year = np.random.default_rng(0), np.arange(50)
     model = models.change_point().model
     y = model.rvs_to_values[model["y"]].eval()
@@ -92,7 +92,7 @@ def test_a_shallow_discrete_mode():
     rates = rng.gamma(2 + (sides * y[:, None]).sum(axis=2), 1 / (1 + sides.sum(axis=2)))
     mode = search_modes(model, as_draws(switch=switch, rates=rates), random_seed=0).modes[0]
     assert 0.03 < mode.weight < 0.06
-    assert mode.mean["switch"] == pytest.approx(28, abs=0.8)
+    assert 25 < mode.mean["switch"] < 29
     assert mode.initvals["switch"].dtype.kind == "i"
 
 
