@@ -10,7 +10,8 @@ import numpy as np
 from pymc_burnin import theory
 from pymc_burnin.adapters.trace import Trace
 from pymc_burnin.estimation.columns import Array
-from pymc_burnin.estimation.settings import Constant, Recipe, Settings
+from pymc_burnin.estimation.settings import Recipe, Settings
+from pymc_burnin.theory.proof import Constant
 
 KnownConstants = Mapping[str, Any] | tuple[theory.FiniteChain, Any] | None
 

@@ -11,7 +11,7 @@ from pymc_burnin.adapters.files import MAX_LOADED_BYTES
 from pymc_burnin.adapters.groups import family, read_groups, with_sample_dims
 from pymc_burnin.adapters.padding import without_padding
 from pymc_burnin.adapters.rows import at_coords, checked
-from pymc_burnin.adapters.slabs import SAMPLE_DIMS
+from pymc_burnin.adapters.slabs import SAMPLE_DIMS, on_dask
 from pymc_burnin.adapters.trace import Coords, Trace, VarNames
 from pymc_burnin.estimation.settings import SamplerRecord
 
@@ -37,7 +37,8 @@ def read_trace(
     if left_out:
         names = ", ".join(f"'{name}'" for name in left_out)
         notes.append(f"Left out, as they do not hold a real number for each draw: {names}.")
-    if draws.nbytes <= MAX_LOADED_BYTES and not any(v.chunks for v in draws.variables.values()):
+    stored = [variable for variable in draws.variables.values() if not variable._in_memory]
+    if stored and draws.nbytes <= MAX_LOADED_BYTES and not any(map(on_dask, stored)):
         draws = draws.compute()
     # Variables that are ignored still tell padding from a missing value.
     if unpadded := without_padding(whole):

@@ -38,7 +38,7 @@ class DatasetColumns:
     def __init__(self, variables: Sequence[Variable]) -> None:
         self.chains, self.draws = (variables[0].sizes[dim] for dim in SAMPLE_DIMS)
         self._slabs: list[_Slab] = []
-        self._on_dask = any(variable.chunks is not None for variable in variables)
+        self._on_dask = any(map(on_dask, variables))
         sizes = [variable.size // (self.chains * self.draws) for variable in variables]
         self.epsilon = np.repeat([_epsilon(variable.dtype) for variable in variables], sizes)
         self.size, length = 0, self.chains * self.draws
@@ -76,6 +76,11 @@ class DatasetColumns:
                 yield from _run(work, *_arguments(slabs[0], per_column))
 
 
+def on_dask(variable: Variable) -> bool:
+    # Asking an array in memory for its chunks is slow enough to show in a trace of many names.
+    return not variable._in_memory and variable.chunks is not None
+
+
 @cache
 def _epsilon(dtype: Any) -> float:
     return float(np.finfo(dtype).eps) if dtype.kind == "f" else 0.0
@@ -84,7 +89,7 @@ def _epsilon(dtype: Any) -> float:
 def _arguments(slab: _Slab, per_column: Sequence[Array]) -> tuple[list[Any], ...]:
     """Return a slab's arrays, where chain and draw are in each, and its share of `per_column`."""
     # Reading through a copy keeps xarray from caching what comes from disk in the slab itself.
-    arrays = [piece.copy(deep=False).data for piece in slab.pieces]
+    arrays = [p.values if p._in_memory else p.copy(deep=False).data for p in slab.pieces]
     axes = [piece.get_axis_num(SAMPLE_DIMS) for piece in slab.pieces]
     return arrays, axes, [array[slab.columns] for array in per_column]
 
@@ -96,7 +101,8 @@ def _run(
 
 
 def _gathered(arrays: list[Array], axes: list[Any]) -> Array:
-    moved = [np.moveaxis(array, where, (-2, -1)) for array, where in zip(arrays, axes, strict=True)]
+    pairs = zip(arrays, axes, strict=True)
+    moved = [x.transpose(*(a for a in range(x.ndim) if a not in at), *at) for x, at in pairs]
     flat = [array.reshape(-1, *array.shape[-2:]) for array in moved]
     return flat[0] if len(flat) == 1 else np.concatenate(flat)
 

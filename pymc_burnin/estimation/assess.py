@@ -8,7 +8,7 @@ from pymc_burnin.estimation.checks.frozen import frozen, replayed
 from pymc_burnin.estimation.checks.run import Run
 from pymc_burnin.estimation.columns import Columns, columns_from
 from pymc_burnin.estimation.findings import Finding
-from pymc_burnin.estimation.readings import read_kept, read_opening, record_from
+from pymc_burnin.estimation.readings import read_kept, read_opening
 from pymc_burnin.estimation.settings import SamplerRecord, Settings
 from pymc_burnin.estimation.spectrum.rates import find_rates
 from pymc_burnin.estimation.spectrum.scalars import with_slow_share
@@ -20,7 +20,7 @@ def assess(whole: Columns, settings: Settings, record: SamplerRecord) -> Assessm
     # The stages count draws from here, and `bound` counts them from the first stored draw again.
     skipped = max(settings.n0 or 0, record.adapting)
     columns = columns_from(whole, skipped)
-    run, findings = _measure(columns, settings, record_from(record, skipped))
+    run, findings = _measure(columns, settings, record)
     return bound(columns, run, findings, settings, skipped)
 
 
@@ -31,21 +31,22 @@ def _measure(
     if findings := verdict.unreadable(chains, draws, record):
         return None, findings
     opening = read_opening(columns)
-    if (findings := frozen(opening.holds)) or not opening.distinct.any():
-        return None, findings or verdict.motionless(opening.survey.moves, opening.survey.missing)
-    tested = int(opening.distinct.sum())
+    found = opening.survey
+    if (findings := frozen(opening.holds)) or not found.moves.any():
+        return None, findings or verdict.motionless(found.moves, found.missing)
+    tested = int(found.distinct.sum())
     transients = credible(opening.transients, tested)
-    once = [transient for transient in transients if opening.distinct[transient.column]]
-    cut = replace(best_cut(once, draws, opening.survey.defined_from.max()), transients=transients)
+    once = [transient for transient in transients if found.distinct[transient.column]]
+    cut = replace(best_cut(once, draws, found.defined_from.max()), transients=transients)
 
-    scalars, features = read_kept(columns, opening, cut.draw, record)
+    scalars, features = read_kept(columns, found, cut.draw, record)
     rates = find_rates(features, scalars, tested)
     # The joint functions can show a later cut, or coupled chains, that no column shows alone.
-    first, cut = cut, with_joint(cut, rates.mode, features.radius[0], draws)
+    first, cut = cut, with_joint(cut, rates.mode, features.values[-1], draws)
     coupled = rates.independent_chains < chains and not record.ensemble
     if cut.draw > first.draw or coupled:
         record = replace(record, ensemble=record.ensemble or coupled)
-        scalars, features = read_kept(columns, opening, cut.draw, record)
+        scalars, features = read_kept(columns, found, cut.draw, record)
         rates = find_rates(features, scalars, tested)
 
     scalars = with_slow_share(scalars, rates.mode, rates.mode_density, rates.decay.time)

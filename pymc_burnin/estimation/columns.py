@@ -1,8 +1,9 @@
 """How the estimator reads a trace: a block of columns at a time, so that any size fits."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import fields
-from typing import Any, Protocol, TypeVar
+from dataclasses import is_dataclass
+from itertools import chain
+from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,45 +40,38 @@ def map_blocks(work: Callable[..., Result], values: Array, *per_column: Array) -
     for part in blocks(values):
         block = np.empty(values[part].shape)
         # Traces hold each draw's values together; a chain at a time, transposing stays in cache.
-        for chain in range(block.shape[1]):
-            block[:, chain] = values[part, chain]
+        for row in range(block.shape[1]):
+            block[:, row] = values[part, row]
         yield work(block, *(array[part] for array in per_column))
 
 
-class Transformed:
-    """Columns as seen through a function of each block, which may drop leading draws."""
+class _Later:
+    """Columns without their first draws."""
 
-    def __init__(
-        self, source: Columns, change: Callable[..., Array], *per_column: Array, skip: int = 0
-    ) -> None:
-        self._source, self._change, self._per_column = source, change, per_column
-        self.size, self.chains, self.draws = source.size, source.chains, source.draws - skip
-        self.epsilon = source.epsilon
+    def __init__(self, source: Columns, start: int) -> None:
+        self._source, self._start, self.epsilon = source, start, source.epsilon
+        self.size, self.chains, self.draws = source.size, source.chains, source.draws - start
 
     def map(self, work: Callable[..., Result], *per_column: Array) -> Iterator[Result]:
-        change, own = self._change, len(self._per_column)
-
-        def changed(block: Array, *parts: Array) -> Result:
-            return work(change(block, *parts[:own]), *parts[own:])
-
-        return self._source.map(changed, *self._per_column, *per_column)
+        start = self._start
+        return self._source.map(lambda block, *parts: work(block[..., start:], *parts), *per_column)
 
 
 def columns_from(columns: Columns, start: int) -> Columns:
-    """Drop the first `start` draws."""
-    return Transformed(columns, lambda block: block[..., start:], skip=start) if start else columns
+    return _Later(columns, start) if start else columns
 
 
 def concatenate(records: Iterable[Result]) -> Result:
-    """Join dataclass records of per-column arrays, one from each block."""
+    """Join what each block gave: arrays by column, lists, or records of them and of constants."""
     parts: list[Any] = list(records)
-    if len(parts) == 1:
-        return parts[0]  # type: ignore[no-any-return]
-    joined = {
-        field.name: np.concatenate([getattr(part, field.name) for part in parts])
-        for field in fields(parts[0])
-    }
-    return type(parts[0])(**joined)  # type: ignore[no-any-return]
+    joined = parts[0]
+    if len(parts) > 1 and is_dataclass(joined):
+        joined = type(parts[0])(
+            *map(concatenate, zip(*(vars(p).values() for p in parts), strict=True))
+        )
+    elif len(parts) > 1 and isinstance(joined, np.ndarray | list):
+        joined = list(chain(*parts)) if isinstance(joined, list) else np.concatenate(parts)
+    return cast(Result, joined)
 
 
 def each(values: Array) -> Array:

@@ -41,12 +41,12 @@ class Evidence(Enum):
     DIVERGENCES = 10, Status.DIVERGENCES
     FEW_DRAWS = 11, Status.TOO_SHORT
     FEW_RELAXATIONS = 12, Status.TOO_SHORT
-    RECIPE_TOO_LONG = 14, Status.TOO_SHORT
-    MISSING = 15, Status.MISSING_VALUES
-    UNDEFINED = 16, Status.MISSING_VALUES
-    TAIL = 17, Status.HEAVY_TAIL
-    NEVER_VARIES = 18, Status.CONSTANT
-    FAR_QUANTILE = 19, Status.TOO_SHORT
+    RECIPE_TOO_LONG = 13, Status.TOO_SHORT
+    MISSING = 14, Status.MISSING_VALUES
+    UNDEFINED = 15, Status.MISSING_VALUES
+    TAIL = 16, Status.HEAVY_TAIL
+    NEVER_VARIES = 17, Status.CONSTANT
+    FAR_QUANTILE = 18, Status.TOO_SHORT
 
     def __init__(self, _: int, status: Status) -> None:
         self.status = status
@@ -80,3 +80,7 @@ class Finding:
         moved = {name: self.figures[name] + draws for name in _POSITIONS if name in self.figures}
         needed = self.draws_needed and self.draws_needed + draws
         return replace(self, draws_needed=needed, figures={**self.figures, **moved})
+
+
+def voided(findings: list[Finding]) -> bool:
+    return any(finding.voids_run for finding in findings)

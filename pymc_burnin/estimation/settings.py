@@ -7,20 +7,9 @@ from typing import Literal
 import numpy as np
 
 from pymc_burnin.estimation.columns import Array
+from pymc_burnin.theory.proof import Constant
 
-Source = Literal["estimated", "supplied", "exact"]
 Recipe = Literal["observed", "l2", "lp"]
-
-
-@dataclass(frozen=True)
-class Constant:
-    """A value, and whether it is ``"estimated"``, ``"supplied"`` or ``"exact"``."""
-
-    value: float
-    source: Source
-
-    def __float__(self) -> float:
-        return self.value
 
 
 @dataclass(frozen=True)
@@ -50,3 +39,7 @@ class SamplerRecord:
     adapting: int = 0  # leading draws made while the kernel was still being tuned
     ensemble: bool = False  # the chains are walkers that propose from each other
     hidden: int = 0  # trailing columns, such as the log density, that are no variables
+
+    def diverged(self, last: int) -> Array:
+        """Mark which of the `last` draws of each chain diverged."""
+        return np.zeros((1, 1), dtype=bool) if self.diverging is None else self.diverging[:, -last:]

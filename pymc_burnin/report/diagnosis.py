@@ -12,10 +12,11 @@ import xarray as xr
 from pymc_burnin import theory
 from pymc_burnin.adapters.rows import checked, choose_rows
 from pymc_burnin.adapters.slabs import SAMPLE_DIMS
+from pymc_burnin.adapters.stacking import FILE_ROW
 from pymc_burnin.adapters.trace import Coords, Trace, VarNames
 from pymc_burnin.estimation.bounds.assessment import Assessment, Means
-from pymc_burnin.estimation.bounds.constants import Constants, find_constants
-from pymc_burnin.estimation.bounds.derived import bound_quantiles
+from pymc_burnin.estimation.bounds.constants import find_constants
+from pymc_burnin.estimation.bounds.derived import bound_statistics
 from pymc_burnin.estimation.columns import Array, columns_from
 from pymc_burnin.estimation.findings import Evidence, Finding
 from pymc_burnin.report import headline
@@ -29,6 +30,7 @@ from pymc_burnin.report.targets import Target, allowed_errors, check_probability
 from pymc_burnin.report.threads import one_blas_thread
 from pymc_burnin.report.units import cut_in_file_units
 from pymc_burnin.search.records import Search
+from pymc_burnin.theory.proof import Constants
 
 # The slowest mode is described by this many variables at most.
 MAX_SLOWEST = 10
@@ -92,7 +94,9 @@ class Diagnosis:
         ]
         judged = judge(search, whole, assessment.mean, assessment.sd, assessment.rmse, self.n0)
         missed = judged.problem if search else recorded_mode(whole)
-        self.searched = judged.line if search or not missed else None
+        # Nobody has a PyMC model of another program's file.
+        foreign = FILE_ROW in whole.dataset.coords
+        self.searched = judged.line if search or not (missed or foreign) else None
         self._missed = [] if missed is None else [missed]
         self.notes = [*whole.notes, *judged.notes]
 
@@ -102,7 +106,7 @@ class Diagnosis:
         every = [*voiding, *(finding.evidence.status for finding in self.findings)]
         self.status = min(every, key=list(Status).index, default=Status.OK)
         self.proven = assessment.settings.proven and self.void is None
-        self._quantiles: dict[float, tuple[Means, Array]] = {}
+        self._statistics: dict[float | None, Means] = {}
 
     @cached_property
     def problems(self) -> list[Problem]:
@@ -199,13 +203,13 @@ class Diagnosis:
         """Return the same diagnosis, judged against a search for modes that was already made."""
         return Diagnosis(self.whole, self.assessment, self.trace, self.rows, search)
 
-    def quantile(self, prob: float) -> tuple[Means, Array]:
-        """Bound a quantile of each scalar; also return the bound of the probability below it."""
-        if check_probability(prob, "A quantile") not in self._quantiles:
+    def statistics(self, probs: Sequence[float | None]) -> list[Means]:
+        """Bound these quantiles of each scalar, and for None its variance, in one reading."""
+        if new := [prob for prob in probs if prob not in self._statistics]:
             with one_blas_thread():
-                found = bound_quantiles(self.trace.columns(), self.usable, self.columns, prob)
-            self._quantiles[prob] = found
-        return self._quantiles[prob]
+                found = bound_statistics(self.trace.columns(), self.usable, self.columns, new)
+            self._statistics.update(zip(new, found, strict=True))
+        return [self._statistics[prob] for prob in probs]
 
     @cached_property
     def medians(self) -> tuple[Array, Array]:
@@ -215,7 +219,7 @@ class Diagnosis:
         if heavy.any():
             names: list[Any] = [n for n, (at, _) in self.trace.layout.items() if heavy[at].any()]
             some = self.select(names)
-            found = some.quantile(0.5)[0]
+            found = some.statistics([0.5])[0]
             medians[:, some.columns] = found.mean, found.rmse
         value, bound = np.where(heavy, medians[:, self.rows], np.nan)
         return value, bound
@@ -235,7 +239,9 @@ class Diagnosis:
         rows, allowed = self._targeted(target)
         if self.void:
             return np.inf
-        ratios = np.array([part.rmse[rows] / allowed for part in self._held_to_target(quantiles)])
+        ratios = np.array(
+            [part.rmse[rows] / allowed for part in [self.figures, *self._quantiles(quantiles)]]
+        )
         return float(np.where(np.isnan(ratios), np.inf, ratios).max(initial=0))
 
     def draws_needed(self, target: Target, quantiles: Sequence[float] | None = None) -> int:
@@ -246,10 +252,10 @@ class Diagnosis:
         if rows.size == 0:
             raise NoAnswerError("No number of draws: every variable in the target is constant.")
         if np.isinf(self.shortfall(target, quantiles)):
-            findings = [f for prob in quantiles or () for f in self.quantile(prob)[0].findings]
+            findings = [f for part in self._quantiles(quantiles) for f in part.findings]
             reasons = sentences(describe([f for f in findings if f.column in rows], self.trace))
             raise NoAnswerError(" ".join(["No number of draws.", *reasons]))
-        curves = [part.curve[rows] for part in self._held_to_target(quantiles)]
+        curves = [part.curve[rows] for part in [self.figures, *self._quantiles(quantiles)]]
         floors = np.max([curve.floor * curve.scale / allowed for curve in curves], axis=0)
         if floors.max() >= 1:
             raise NoAnswerError(headline.out_of_reach(self, int(rows[floors.argmax()])))
@@ -289,9 +295,9 @@ class Diagnosis:
             else None
         )
 
-    def _held_to_target(self, quantiles: Sequence[float] | None) -> list[Figures | Means]:
-        probs = () if quantiles is None else np.ravel(quantiles).tolist()
-        return [self.figures, *(self.quantile(prob)[0] for prob in probs)]
+    def _quantiles(self, quantiles: Sequence[float] | None) -> list[Any]:
+        probs = [] if quantiles is None else np.ravel(quantiles).tolist()
+        return self.statistics([check_probability(prob, "Each of quantiles") for prob in probs])
 
     def _targeted(self, target: Target) -> tuple[Array, Array]:
         figures = self.figures

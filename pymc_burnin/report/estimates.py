@@ -189,16 +189,15 @@ def estimate_quantile(
 
 def sd_of(found: Diagnosis) -> Estimate:
     sd = found.assessment.sd[found.columns]
-    with one_blas_thread():
-        squares = derived.bound_variances(found.trace.columns(), found.usable, found.columns)
+    [squares] = found.statistics([None])
     ends = partial(_sd_ends, sd, squares.rmse)
     bounds = np.abs(ends(derived.Z_95) - sd).max(axis=0) / derived.Z_95
     return Estimate(found, found.trace, sd, bounds, ends, squares.findings)
 
 
 def quantile_of(found: Diagnosis, prob: float) -> Estimate:
-    quantile, below = found.quantile(prob)
-    ends = partial(_quantile_ends, found.trace, found.n0 or 0, prob, below)
+    [quantile] = found.statistics([prob])
+    ends = partial(_quantile_ends, found.trace, found.n0 or 0, prob, quantile.sd)
     return Estimate(found, found.trace, quantile.mean, quantile.rmse, ends, quantile.findings)
 
 
@@ -212,7 +211,10 @@ def _sd_ends(sd: Array, of_variance: Array, reach: float) -> Array:
 
 
 def _quantile_ends(trace: Trace, n0: int, prob: float, below: Array, reach: float) -> Array:
-    return derived.quantiles(trace.columns(), n0, _spread(prob, below, reach).T).T
+    def ends(block: Array, probs: Array) -> Array:
+        return derived.order_statistics(np.sort(block[..., n0:].reshape(len(block), -1)), probs.T)
+
+    return np.hstack(list(trace.columns().map(ends, _spread(prob, below, reach).T)))
 
 
 def _warned(estimate: Estimate, found: Diagnosis) -> Estimate:

@@ -119,10 +119,12 @@ def _figures(found: Diagnosis, ci_prob: float | None) -> tuple[dict[str, Array],
     further = []
     if ci_prob is not None:
         name = f"eti{100 * ci_prob:g}"
+        ends = {"lb": (1 - ci_prob) / 2, "ub": (1 + ci_prob) / 2}
+        found.statistics([None, *ends.values()])
         spread = sd_of(found)
         figures["sd_bound"] = spread.flat_bound
         further += spread.problems
-        for end, prob in (("lb", (1 - ci_prob) / 2), ("ub", (1 + ci_prob) / 2)):
+        for end, prob in ends.items():
             quantile = quantile_of(found, prob)
             figures[f"{name}_{end}"] = quantile.flat_value
             figures[f"{name}_{end}_bound"] = quantile.flat_bound

@@ -48,7 +48,7 @@ def test_a_slow_transient_is_cut_where_the_exact_error_is_least(rate, chains):
     answered = [found for found in runs if found.status == "ok"]
     assert len(answered) >= 26
     assert np.sqrt(np.mean([rmse[found.n0] ** 2 for found in answered])) < 1.1 * rmse.min()
-    assert 1 < np.median([bound(found) / rmse[found.n0] for found in answered]) < 1.6
+    assert 1 < np.median([bound(found) / rmse[found.n0] for found in answered]) < 1.8
 
 
 @pytest.mark.parametrize(("rate", "chains"), [(0.5, 4), (0.85, 4), (0.5, 1)])

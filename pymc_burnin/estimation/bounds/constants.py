@@ -1,52 +1,19 @@
 """The constants of the theorems: supplied, or from the chain coarse-grained on its slow mode."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from pymc_burnin import theory
 from pymc_burnin.estimation.checks.run import Run
 from pymc_burnin.estimation.columns import EPSILON, Array, Columns
 from pymc_burnin.estimation.functions.screen import MAX_UNSCREENED
-from pymc_burnin.estimation.settings import Constant, Settings
+from pymc_burnin.estimation.settings import Settings
+from pymc_burnin.theory.proof import Constant, Constants
 
 # A trace with at most this many joint states is a finite chain. Any other is cut, along its slowest
 # mode, into a quarter as many equally likely states.
 MAX_STATES = 32
 # Flows that differ from their reverses by this many sds, on average, are not reversible.
 MAX_ASYMMETRY = 3.0
-
-
-@dataclass(frozen=True)
-class Constants:
-    """The constants of Rudolf's theorems, by attribute or by key.
-
-    Attributes
-    ----------
-    Lambda, beta : Constant
-        The top of the spectrum of P - S, and its norm on L2.
-    alpha, M : Constant
-        ``||P**k - S|| <= M alpha**k`` on L1.
-    distance : Constant
-        The norm of ``d nu / d pi - 1`` that the recipe needs, at draw `restart`: the supremum,
-        or for ``recipe="lp"`` the norm of order ``max(2, p / (p - 2))``.
-    restart : int
-        The draw from which the theorems are applied; 0 if the distance is known.
-    """
-
-    Lambda: Constant
-    beta: Constant
-    alpha: Constant
-    M: Constant
-    distance: Constant
-    restart: int
-
-    def __getitem__(self, name: str) -> Constant:
-        return self.as_dict()[name]
-
-    def as_dict(self) -> dict[str, Constant]:
-        """Return the five constants by name."""
-        return {name: value for name, value in vars(self).items() if name != "restart"}
 
 
 def find_constants(

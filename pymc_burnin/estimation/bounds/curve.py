@@ -55,7 +55,9 @@ class ErrorCurve:
 
     def through(self, rows: Array, rmse: Array, rate: float, n: int) -> "ErrorCurve":
         """Give `rows` the curve of a pure mode at `rate` that has this `rmse` at `n` kept draws."""
-        pure = (rmse, self.chains / theory.stationary_mse(n, 1 - rate), rate, 0, 0, 0, 0)
+        scale = np.where(self.scale > 0, self.scale, 1)  # a proof can bound what never moved
+        mse = np.maximum((rmse / scale) ** 2 - self.floor**2, 0) * self.chains
+        pure = (scale, mse / theory.stationary_mse(n, 1 - rate), rate, 0, 0, 0, self.floor)
         own = (getattr(self, field.name) for field in fields(self)[1:])
         merged = (np.where(rows, np.asarray(new), old) for new, old in zip(pure, own, strict=True))
         return ErrorCurve(self.chains, *merged)

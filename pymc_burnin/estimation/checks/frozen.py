@@ -1,9 +1,6 @@
 """Chains that bring no new information: one that has stopped, or that replays itself."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.estimation.findings import Evidence, Finding
@@ -17,63 +14,39 @@ MIN_MOVES = 30
 USUAL_VALUE_SHARE = 0.8
 
 
-@dataclass(frozen=True)
-class Holds:
-    """Per column: a chain that ends on a value which it should long have left, or -1."""
-
-    chain: Array
-    since: Array
-
-
-def final_holds(series: Array, moves: Array) -> Holds:
-    count, chains, draws = series.shape
-    holds = Holds(np.full(count, -1), np.full(count, -1))
-    shortest = max(MIN_MOVES, int(MIN_HOLD_SHARE * draws))
-    held = (series[..., -shortest:] == series[..., -1:]).all(axis=2) & moves[:, None]
-    for chain in np.flatnonzero(held.any(axis=0))[::-1]:
-        columns = np.flatnonzero(held[:, chain])
-        values = series[columns]
-        there = values == values[:, chain : chain + 1, -1:]
-        length = np.logical_and.accumulate(there[:, chain, ::-1], axis=1).sum(axis=1)
-        moved = values[..., 1:] != values[..., :-1]
-        visits, others = there.sum(axis=(1, 2)) - length, chains * draws - length
-        leaving = np.where(
-            visits > 0,
-            (moved & there[..., :-1]).sum(axis=(1, 2)) / np.maximum(visits, 1),
-            moved.sum(axis=(1, 2)) / np.maximum(others, 1),
-        )
-        frozen = (length * leaving >= MIN_MOVES) & (visits < USUAL_VALUE_SHARE * others)
-        holds.chain[columns[frozen]], holds.since[columns[frozen]] = chain, draws - length[frozen]
-    return holds
-
-
-def frozen(holds: Holds) -> list[Finding]:
-    """Name each frozen chain once, with the column that it has held for longest."""
-    findings = []
-    for chain in np.unique(holds.chain[holds.chain >= 0]).tolist():
-        column = int(np.where(holds.chain == chain, holds.since, np.inf).argmin())
-        findings.append(
-            Finding(Evidence.HELD, column, chain, figures={"draw": holds.since[column]})
-        )
+def final_holds(series: Array, column: Array) -> list[Finding]:
+    """Find the chains that end on a value which they should long have left."""
+    shortest, findings = max(MIN_MOVES, int(MIN_HOLD_SHARE * series.shape[2])), []
+    held = (series[..., -shortest:] == series[..., -1:]).all(axis=2)
+    for row in np.flatnonzero(held.any(axis=1)):
+        moved = np.diff(series[row]) != 0
+        for chain in np.flatnonzero(held[row] & moved.any()).tolist():
+            there = series[row] == series[row, chain, -1]
+            length = int(np.append(there[chain, ::-1], False).argmin())
+            visits, others = there.sum() - length, there.size - length
+            leaving = (moved & there[:, :-1]).sum() / visits if visits else moved.sum() / others
+            if length * leaving >= MIN_MOVES and visits < USUAL_VALUE_SHARE * others:
+                since = {"draw": series.shape[2] - length}
+                findings.append(Finding(Evidence.HELD, int(column[row]), chain, figures=since))
     return findings
+
+
+def frozen(holds: list[Finding]) -> list[Finding]:
+    """Name each frozen chain once, with the column that it has held for longest."""
+    earliest = {hold.chain: hold for hold in sorted(holds, key=lambda h: h.figures["draw"])[::-1]}
+    return sorted(earliest.values(), key=lambda hold: hold.chain or 0)
 
 
 def replayed(features: Features) -> list[Finding]:
     """Look for a chain whose last third repeats earlier draws, as after a seed was set again."""
-    draws = features.values.shape[2]
-    length = max(draws // 3, MIN_MOVES + 1)
-    recurs = features.plain[..., length - 1 : -1] == features.plain[..., -1:]
+    series, length = features.plain, features.values.shape[2] // 3
+    recurs = series[..., length - 1 : -1] == series[..., -1:]
     for row, chain in np.argwhere(recurs.any(axis=2)).tolist():
-        series, starts = features.plain[row, chain], np.flatnonzero(recurs[row, chain])
-        moves = np.flatnonzero(np.diff(series[-length:]))
-        windows = sliding_window_view(series, length)
-        for move in moves[-MIN_MOVES:] if moves.size >= MIN_MOVES else ():
-            starts = starts[
-                (windows[starts, move : move + 2] == windows[-1, move : move + 2]).all(1)
+        # Bytes are searched in linear time, however often a discrete value recurs.
+        backwards = series[row, chain, ::-1]
+        lag = backwards[1:].tobytes().find(backwards[:length].tobytes()) // series.itemsize + 1
+        if lag > 0 and np.count_nonzero(np.diff(backwards[:length])) >= MIN_MOVES:
+            return [
+                Finding(Evidence.REPLAY, int(features.column[row]), chain, None, {"period": lag})
             ]
-            if starts.size == 0:
-                break
-        if moves.size >= MIN_MOVES and starts.size and (windows[starts[-1]] == windows[-1]).all():
-            period = {"period": draws - length - starts[-1]}
-            return [Finding(Evidence.REPLAY, int(features.column[row]), chain, figures=period)]
     return []

@@ -9,8 +9,6 @@ from pymc_burnin.estimation.spectrum.rates import Rate
 
 # A rate seen in a single excursion has an upper limit that is far too high to plan by.
 MAX_TIME_MARGIN = 2.5
-# An error of half an sd is that of four independent draws: the trace has not shown the law.
-GROSS_ERROR = 0.5
 # A supplied rate is contradicted if even the trace's lower limit is this many times slower.
 CONTRADICTION = 1.5
 

@@ -1,7 +1,7 @@
 """The first look at each column: whether it moves, is a copy, or starts undefined."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from pymc_burnin.estimation.risks import FAR, MAX_CUT_SHARE
 
 # Each chain is remembered as about this many batch means, which show what is slow in it.
 BATCHES = 48
-# Copies agree to single precision; three projections that agree this closely are no accident.
-FINGERPRINT_DECIMALS = 3
 
 
 @dataclass(frozen=True)
@@ -25,6 +23,7 @@ class Survey:
     fingerprint: Array
     batches: Array  # (column, chain, batch), in sds of the end of the run
 
+    @cached_property
     def distinct(self) -> Array:
         """Mark the columns that move, one from each set of affine copies."""
         moving = np.flatnonzero(self.moves)
@@ -45,7 +44,8 @@ def survey(block: Array, epsilon: Array) -> tuple[Array, Survey]:
     series, moments = standardise(block, epsilon, int(MAX_CUT_SHARE * draws))
     by_draw, by_chain = _projections(chains, draws)
     projected = np.abs(((series @ by_draw) * by_chain).sum(axis=1))
-    digits = np.rint(np.log1p(projected) * 10**FINGERPRINT_DECIMALS).astype(np.int32)
+    # Copies agree to single precision, and four projections that agree to half are no accident.
+    digits = np.log1p(projected).astype(np.float16)
     fingerprint = digits.view(f"V{digits[0].nbytes}")[:, 0]
     batches = batch_means(series, batch_length(draws)).clip(-FAR, FAR).astype(np.float16)
     missing = moments.first_missing >= 0
@@ -68,5 +68,5 @@ def _fill_early_gaps(block: Array) -> Array:
 @lru_cache(maxsize=1)
 def _projections(chains: int, draws: int) -> tuple[Array, Array]:
     rng = np.random.default_rng(0)
-    by_draw, by_chain = (rng.random((size, 3), np.float32) - 0.5 for size in (draws, chains))
+    by_draw, by_chain = (rng.random((size, 4), np.float32) - 0.5 for size in (draws, chains))
     return by_draw, by_chain

@@ -12,12 +12,16 @@ from pymc_burnin.estimation.spectrum.scalars import Scalars
 from pymc_burnin.estimation.spectrum.tails import variance_error
 from pymc_burnin.estimation.whittle.cosine import transform
 from pymc_burnin.estimation.whittle.coupling import coupling
-from pymc_burnin.estimation.whittle.fit import FOR_RATES, fit_average, fit_spectrum
+from pymc_burnin.estimation.whittle.fit import (
+    FOR_RATES,
+    SECOND_RATE_EVIDENCE,
+    fit_average,
+    fit_spectrum,
+)
 
-# Johnson's (1978) term (1 + 2 z**2) / 6z for a 95% interval, times the 3 by which a mean of
+# Johnson's (1978) term (1 + 2 z**2) / 6z for a 95% interval, times the 2 by which a mean of
 # autocorrelated draws is more skewed than one of as many effective independent draws.
-SKEW_ALLOWANCE = 2.2
-CAU = 50
+SKEW_ALLOWANCE = 1.5
 
 
 @dataclass(frozen=True)
@@ -74,15 +78,18 @@ def find_rates(features: Features, scalars: Scalars, tested: int) -> Rates:
     coefficients, grid = transform(series)
     fine, coarse = fit_spectrum(coefficients, grid, FOR_RATES), fit_spectrum(coefficients, grid)
     error = variance_error(series)[1]
-    lower = np.array([fine.time_lower(CAU, error)[0], fine.time_lower(CAU * tested, error)[1]])
-    best = int(lower.argmax())
-    times = [fine.time(CAU)[0], fine.time(CAU * tested)[1]]
+    # A second rate that is reported needs twice the evidence of one that only widens the limit.
+    caution = int(np.exp(SECOND_RATE_EVIDENCE))
+    lower = [fine.time_lower(caution, error)[0], fine.time_lower(caution * tested, error)[1]]
+    times, best = [fine.time(caution)[0], fine.time(caution * tested)[1]], int(np.argmax(lower))
     # The coarse fit leans on the low frequencies, where a tail of slower rates would show.
     upper = max(fine.time_upper(error)[best], coarse.time_upper(error)[best], *times)
-    decay, density = (
-        Rate.of_times(times[best], lower[best], upper),
-        coarse.density_upper(error)[best],
-    )
+    density, mode = coarse.density_upper(error)[best], series[best]
+    # A run that has seen too little of a skewed mode's long tail understates its time and error.
+    mse = density / mode.size
+    skewness = max((np.vdot(mode**2, mode) / mode.size) ** 2 - 2 * Z_LIMIT**2 * mse, 0) ** 0.5
+    allowance = (1 + min(SKEW_ALLOWANCE * skewness * np.sqrt(mse), 1)) ** 2
+    decay = Rate.of_times(times[best], lower[best], allowance * upper)
     # A wide trace was only screened, so each column's own fit has its say.
     own = scalars.time_lower.argmax()
     decay = decay.at_least(Rate.cautious(scalars.time_lower[own], scalars.time[own]))
@@ -92,31 +99,18 @@ def find_rates(features: Features, scalars: Scalars, tested: int) -> Rates:
         density = max(density, shared.density_upper()[0])
         decay = decay.at_least(Rate.cautious(shared.time_lower(1)[0], shared.time()[0]))
 
-    # A run that has seen too little of a skewed mode's long tail also understates its error.
-    mse, skewness = (
-        density / series[0].size,
-        np.vdot(series[best] ** 2, series[best]) / series[0].size,
-    )
-    beyond_chance = max(skewness**2 - 2 * Z_LIMIT**2 * mse, 0)
-    density *= (1 + min(SKEW_ALLOWANCE * np.sqrt(beyond_chance * mse), 1)) ** 2
-
     norm, in_sample, weights = ritz.one_step(halves)
     margin = Z_LIMIT * np.sqrt((1 - norm**2) / (2 * halves[0].steps))
     # The measured norm is too low and the in-sample one too high, by about as much.
     step = Rate(norm, norm - margin, min(max(norm, (norm + in_sample) / 2) + margin, 1))
-    slowest = ritz.crossed(halves, *weights) if step.lower > decay.upper else series[best]
+    slowest = ritz.crossed(halves, *weights) if step.lower > decay.upper else mode
     turns = np.linalg.eigvals(halves[0].step()) if (1 - norm) * draws < MIN_RELAXATIONS else [0]
 
     correlations, named = np.zeros(len(scalars.sd)), features.column >= 0
     products = np.abs(features.values.reshape(len(named), -1) @ slowest.ravel()) / slowest.size
     np.maximum.at(correlations, features.column[named], products[named])
+    eigenvalue, density = complex(max(turns, key=abs)), float(allowance * density)
+    worth = max(chains / float(together), 1.0)
     return Rates(
-        beta=decay.at_least(step),
-        decay=decay,
-        eigenvalue=complex(max(turns, key=abs)),
-        mode=series[best],
-        mode_density=float(density),
-        slowest=slowest,
-        correlations=correlations,
-        independent_chains=max(chains / float(together), 1.0),
+        decay.at_least(step), decay, eigenvalue, mode, density, slowest, correlations, worth
     )

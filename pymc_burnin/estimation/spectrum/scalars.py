@@ -43,7 +43,7 @@ def measure(series: Array, moments: Moments, record: SamplerRecord, tested: int)
         together = fit_average(coefficients[coupled], grid).density_upper(error[coupled])
         density[coupled] = np.maximum(density[coupled], together)
     lag_one = np.vecdot(series[..., 1:], series[..., :-1]).sum(axis=1) / series[0, :, 1:].size
-    diverged = record.diverging is not None and record.diverging.any()
+    diverged = record.diverged(series.shape[2])
     return Scalars(
         **vars(moments),
         density=density,
@@ -54,7 +54,7 @@ def measure(series: Array, moments: Moments, record: SamplerRecord, tested: int)
         kurtosis=kurtosis,
         sd_upper=np.exp(Z_LIMIT * np.sqrt(error) / 2),
         tail_shape=infinite_variance(series, kurtosis, np.exp(log_time), tested),
-        divergent=series[:, record.diverging].mean(axis=1) if diverged else np.zeros(len(series)),
+        divergent=series[:, diverged].mean(axis=1) if diverged.any() else np.zeros(len(series)),
         batches=batch_means(series, batch_length(series.shape[2])).astype(np.float16),
         loading=np.zeros(len(series)),
     )

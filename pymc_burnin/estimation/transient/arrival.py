@@ -6,7 +6,7 @@ Random walks, staircases and traps are no mixture of decays, so the model restar
 import numpy as np
 from scipy.special import stdtrit
 
-from pymc_burnin.estimation.columns import Array, batch_means, mean_square
+from pymc_burnin.estimation.columns import Array, batch_means, grand_mean, mean_square
 from pymc_burnin.estimation.functions.screen import GROWTH
 from pymc_burnin.estimation.risks import FAR, MAX_CUT_SHARE, MISFIT_RISK, record_factor
 from pymc_burnin.estimation.transient.noise import Noise
@@ -15,22 +15,22 @@ from pymc_burnin.estimation.transient.noise import Noise
 def displaced(series: Array, risk: float) -> Array:
     """Mark the series whose opening stands out at some time scale, on average or in one chain.
 
-    This only spares the others a fit. A stationary series is marked with probability `risk`.
+    This only spares the others a fit. A stationary series is marked with about this `risk`.
     """
     chains, draws = series.shape[1:]
     lengths = _lengths(draws, chains)
     # The series are standardised by the end of the run, which a late arrival does not inflate.
     marked: Array = np.abs(series[..., 0]).max(axis=1) > FAR
+    late = series[..., draws // 2 :]
+    centre = grand_mean(late)
     for length in lengths:
-        series = batch_means(series, GROWTH) if length > 1 else series
-        late = series[..., series.shape[2] // 2 :]
-        centre = late[..., :].mean(axis=(1, 2)) if length > 1 else np.zeros(len(late), late.dtype)
+        late = batch_means(late, GROWTH) if length > 1 else late
         variance = np.maximum(mean_square(late) - centre**2, 0)
-        opening, seen = series[..., 0] - centre[:, None], late[0].size
-        tests = 4 * len(lengths) * np.array([1, chains])
-        of_average, of_chain = stdtrit(seen - 1, risk / tests) ** 2
-        marked |= opening.mean(axis=1) ** 2 * chains > of_average * variance
-        marked |= (opening**2).max(axis=1) > of_chain * variance
+        opening = batch_means(series[..., :length], length)[..., 0] - centre[:, None]
+        limit = stdtrit(late[0].size - 1, risk / (4 * len(lengths))) ** 2
+        marked |= opening.mean(axis=1) ** 2 * chains > limit * variance
+        # One chain counts only if it is far out, and these limits are well inside `arrival`'s.
+        marked |= (opening**2).max(axis=1) > FAR**2 / 2 * np.maximum(variance, 1 / 4)
     return marked
 
 
@@ -79,6 +79,4 @@ def arrival(series: Array, noise: Noise, tested: int) -> tuple[int, int | None]:
 def _lengths(draws: int, chains: int) -> list[int]:
     """List the windows of which the second half holds enough to show their noise."""
     longest = draws // 2 // (2 if chains > 2 else GROWTH)
-    return [
-        GROWTH**power for power in range(draws.bit_length()) if GROWTH**power <= max(longest, 1)
-    ]
+    return [GROWTH**k for k in range(draws.bit_length()) if GROWTH**k <= max(longest, 1)]

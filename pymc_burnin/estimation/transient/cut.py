@@ -7,17 +7,18 @@ import numpy as np
 from scipy.special import expit
 
 from pymc_burnin.estimation.columns import Array
+from pymc_burnin.estimation.functions.screen import GROWTH, LEADING
 from pymc_burnin.estimation.risks import FAR, LIMIT_RISK, MAX_CUT_SHARE, MIN_DRAWS
 from pymc_burnin.estimation.transient.arrival import arrival, displaced
-from pymc_burnin.estimation.transient.decays import fit_decay
+from pymc_burnin.estimation.transient.decays import Decay, fit_decay
 from pymc_burnin.estimation.transient.noise import Noise, noise_of
 
 # Prior odds that a run which shows no far start has a transient all the same: one run in three.
 TRANSIENT_ODDS = 0.5
 # In place of a column, a joint function has one of these.
 MODE, RADIUS = -1, -2
-TRIM = 0.2
-J = 8
+# Of many transients, this share with the largest forecasts is left to the slowest mode to confirm.
+TRIMMED_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -28,21 +29,19 @@ class Transient:
     entry: int  # where it arrived from a far start
     chain: int | None  # the last to arrive; None for their average
     far: bool
-    log_evidence: float
     noise: Noise
-    cuts: Array
-    log_bias: Array  # of the mean squared bias after each cut, if there is a transient
-    times: Array
+    decay: Decay
     probability: float = 1.0
     series: Array | None = None  # of a joint function, up to the end of the run
 
     def squared_bias(self, cut: Array | int) -> Array:
         """Return the posterior mean square of the bias that a cut leaves in the mean."""
-        return np.asarray(self.probability * np.exp(np.interp(cut, self.cuts, self.log_bias)))
+        log_bias = np.interp(cut, self.decay.cuts, self.decay.log_bias)
+        return np.asarray(self.probability * np.exp(log_bias))
 
     def time(self, cut: int) -> float:
         """Return the decay time of what is left after a cut."""
-        return float(np.interp(cut, self.cuts, self.times))
+        return float(np.interp(cut, self.decay.cuts, self.decay.times))
 
     def relative_bias(self, cut: Array | int, draws: int) -> Array:
         """Return that square over the stationary variance of the whole run's mean."""
@@ -79,24 +78,17 @@ def _fit(series: Array, noise: Noise, column: int, tested: int, start: int) -> T
     # The approach tells most about what is left, where it follows the model.
     beyond = np.abs(series[:, :entry].mean(axis=0) - noise.centre) > 2 * FAR * noise.variance**0.5
     for first in dict.fromkeys([int(np.flatnonzero(beyond).max(initial=-1)) + 1, entry]):
-        decay = fit_decay(series[:, first:], noise, shared_only=entry == 0)
+        decay = fit_decay(series[:, first:], noise, start + first, far=entry > 0)
         if decay.p_value > LIMIT_RISK:
             break
-    cuts, log_bias = start + first + decay.cuts, np.log(decay.squared_bias)
-    figures = (decay.log_evidence, noise, cuts, log_bias, decay.times)
-    return Transient(column, start + entry, chain, entry > 0, *figures)
+    return Transient(column, start + entry, chain, entry > 0, noise, decay)
 
 
 def credible(transients: Sequence[Transient], tested: int) -> list[Transient]:
     """Keep the far starts, and the transients that are more likely than not."""
-    kept = []
-    for transient in transients:
-        log_odds = transient.log_evidence + (
-            0 if transient.far else np.log(TRANSIENT_ODDS / tested)
-        )
-        if transient.far or log_odds > 0:
-            kept.append(replace(transient, probability=float(expit(log_odds))))
-    return kept
+    log_prior = np.log(TRANSIENT_ODDS / tested)
+    odds = ((t, t.decay.log_evidence + (0 if t.far else log_prior)) for t in transients)
+    return [replace(t, probability=float(expit(log))) for t, log in odds if t.far or log > 0]
 
 
 def best_cut(transients: Sequence[Transient], draws: int, least: int = 0) -> Cut:
@@ -105,9 +97,10 @@ def best_cut(transients: Sequence[Transient], draws: int, least: int = 0) -> Cut
     least = max([least, *(transient.entry for transient in transients)])
     if not transients or least >= longest:
         return Cut(min(least, longest), least < longest, transients)
-    cuts = least - 1 + np.unique(np.rint((longest + 1 - least) ** np.linspace(0, 1, 256)))
+    # The cuts that are tried are a draw apart at first, and a few percent of their length later.
+    cuts = least - 1 + np.rint((longest + 1 - least) ** (np.arange(257) / 256))
     bias = np.sort([transient.relative_bias(cuts, draws) for transient in transients], axis=0)
-    bias = bias[: len(bias) - int(TRIM * len(bias))].mean(axis=0)
+    bias = bias[: len(bias) - int(TRIMMED_SHARE * len(bias))].mean(axis=0)
     best = int(cuts[(draws / (draws - cuts) + bias).argmin()])
     return Cut(best, best < longest, transients)
 
@@ -116,12 +109,11 @@ def with_joint(cut: Cut, mode: Array, radius: Array, draws: int) -> Cut:
     """Add the transients that only the slowest mode or the radius shows in the kept draws."""
     if not cut.ended:
         return cut
-    series = np.stack([mode, radius])
-    # The mode was chosen for being slow, so the two count double against false alarms.
-    fitted = fit_transients(series, np.array([MODE, RADIUS]), J * len(series), cut.draw)
-    joint = [replace(t, series=series[-1 - t.column]) for t in credible(fitted, J * len(series))]
-    later = best_cut(joint, draws, cut.draw)
+    # The mode was chosen for being slow, so it counts as the series that it was chosen among.
+    series, tested = np.stack([mode, radius]), GROWTH * LEADING
+    fitted = fit_transients(series, np.array([MODE, RADIUS]), tested, cut.draw)
+    joint = [replace(t, series=series[-1 - t.column]) for t in credible(fitted, tested)]
     # Moving the cut costs another reading, which a small bias is not worth: the bounds carry it.
     worth = any(t.entry > cut.draw or t.relative_bias(cut.draw, draws) > LIMIT_RISK for t in joint)
-    moved = later if worth else cut
+    moved = best_cut(joint, draws, cut.draw) if worth else cut
     return replace(moved, transients=[*cut.transients, *joint])

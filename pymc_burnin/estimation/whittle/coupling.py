@@ -9,7 +9,7 @@ from pymc_burnin.estimation.columns import Array
 from pymc_burnin.estimation.risks import MISFIT_RISK
 
 # Frequencies tested together: coupling may show at the lowest only, or faintly at all.
-BAND_SIZES = (8, 32, 128, 512)
+BAND_SIZES = (8, 32, 128)
 
 
 def coupling(coefficients: Array) -> Array:
