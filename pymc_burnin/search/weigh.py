@@ -23,6 +23,9 @@ DESCRIBED = 150
 # A chain can linger in a tail of the draws' own mode. So within this many times the draws' reach, a
 # region counts only if its chain has settled and its log mass is known this well.
 FAR, PRECISE = 2.0, 0.5
+# In many dimensions a chain can also settle in the shell around the draws. That lies within this
+# many times their reach, and its mean is within this many sd of theirs in every coordinate.
+SHELL, APART = 1.25, 3.0
 # Further out, a chain that has not settled needs this share of the draws' mass, as no tail has.
 LEAST_UNSETTLED = 0.02
 # A bridge with this error has less than one draw in common with its normal density.
@@ -90,8 +93,10 @@ def _modes(
         settled = is_settled(sample, density.smooth)
         mass, error = log_mass(sample, home.excludes, density, rng, settled=settled)
         region = _Weighed(sample, mass - level, math.hypot(error, own_error), settled)
-        if np.median(home.distance(sample.points)) < FAR:
-            is_mode = settled and region.error < PRECISE
+        distance = np.median(home.distance(sample.points))
+        if distance < FAR:
+            apart = distance > SHELL or _offsets(sample, home).max() > APART
+            is_mode = apart and settled and region.error < PRECISE
         elif region.error > NO_OVERLAP and (alike := _if_alike(sample, own, home, density)):
             region, is_mode = _Weighed(sample, *alike), True
         else:
@@ -104,10 +109,15 @@ def _if_alike(
     sample: Sample, own: Sample, home: Region, density: Density
 ) -> tuple[float, float] | None:
     """A wide region's chain never settles everywhere, but must where it differs from the draws."""
-    offset = np.abs(sample.points.mean(axis=0) - home.centre) / home.sd
+    offset = _offsets(sample, home)
     if is_settled(sample, density.smooth & (offset == offset.max())):
         return log_ratio_if_alike(sample, own, density.space)
     return None
+
+
+def _offsets(sample: Sample, home: Region) -> Array:
+    offsets: Array = np.abs(sample.points.mean(axis=0) - home.centre) / home.sd
+    return offsets
 
 
 def _scalars(values: dict[str, Array], space: Space) -> Array:

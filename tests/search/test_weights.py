@@ -10,6 +10,10 @@ from pytensor.graph import Apply, Op
 from scipy import special
 
 from pymc_burnin.search import search_modes
+from pymc_burnin.search.density import Density
+from pymc_burnin.search.region import Region
+from pymc_burnin.search.space import Space
+from pymc_burnin.search.weigh import weigh
 from tests.benchmarks import models, modes
 from tests.search.exact import as_draws, first_well, normal, two_wells
 
@@ -162,3 +166,16 @@ def test_tails_are_no_modes(name):
     }
     found = search_modes(model, as_draws(**exact[name]()), random_seed=0)
     assert (found.modes, found.failure, found.lost) == ((), None, 0)
+
+
+def test_the_shell_around_the_draws_is_no_mode():
+    with pm.Model() as model:
+        pm.Normal("x", shape=30)
+    density, rng = Density(Space(model, model.eval_rv_shapes())), np.random.default_rng(0)
+    # A short run is often a little too narrow, which leaves real mass in the shell.
+    x, many = normal(np.zeros(30), 0.88, draws=150), rng.normal(size=(30_000, 30))
+    own = density(x.reshape(-1, 30))
+    home = Region(own.points, density.space)
+    shell = density(many[home.excludes(many)][:300])
+    assert len(shell) == 300
+    assert weigh([shell], own, home, density, as_draws(x=x), rng) == []
