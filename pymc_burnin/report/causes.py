@@ -11,6 +11,8 @@ from pymc_burnin.estimation.columns import Array
 APART, ALIKE = 4.0, 0.5
 # From this correlation on, a sum is known seven times better than its terms.
 COLLINEAR = 0.99
+# Within one chain and region, which sees less of the ridge, half the variance is still shared.
+LOCALLY_COLLINEAR = 0.7
 # A scale sets the spread of other scalars if their ranks correlate this well.
 FUNNEL_CORRELATION = 0.6
 # A spread needs a few scalars, and is read from this many of them and of the draws at most.
@@ -75,10 +77,11 @@ def _swapped_labels(trace: Trace, run: Run, column: int, draws: Array) -> str | 
     partner = int(np.nanargmin(mismatch[: trace.size]))
     if not (reordered or mismatch[partner] < 2 * ALIKE * within):
         return None
-    other = "its other elements" if reordered else f"'{trace.label(partner)}'"
+    pair = f"'{trace.label(column)}' and '{trace.label(partner)}'"
+    subject = f"The elements of '{trace.locate(column)[0]}'" if reordered else pair
     return (
-        f"'{trace.label(column)}' and {other} only swap labels, so a longer run will not help. "
-        "Order the components, as with an ordered transform, and sample again."
+        f"{subject} only swap labels, so a longer run will not help. Order the components: give "
+        "their locations transform=pm.distributions.transforms.ordered and increasing initvals."
     )
 
 
@@ -104,7 +107,9 @@ def _only_a_sum(trace: Trace, run: Run, start: int, column: int, draws: Array) -
         correlation = np.corrcoef(draws.ravel(), other.ravel())[0, 1]
         # One that rises and falls with it exactly is merely computed from it.
         computed = abs(np.corrcoef(_ranks(draws), _ranks(other))[0, 1]) > 1 - 1e-12
-        if abs(correlation) > COLLINEAR and not computed:
+        # Two scalars that only change mode together are correlated too, but not within a mode.
+        ridge = np.sign(correlation) * _local_correlation(draws, other) > LOCALLY_COLLINEAR
+        if abs(correlation) > COLLINEAR and ridge and not computed:
             return (
                 f"The data fix only a {'sum' if correlation < 0 else 'difference'} of "
                 f"'{trace.label(column)}' and '{trace.label(partner)}' (correlation "
@@ -114,9 +119,21 @@ def _only_a_sum(trace: Trace, run: Run, start: int, column: int, draws: Array) -
     return None
 
 
+def _local_correlation(draws: Array, other: Array) -> float:
+    """Correlate two scalars about their means in each chain and each region of the first."""
+    groups = (2 * np.arange(len(draws))[:, None] + _upper(draws)).ravel()
+    sizes = np.bincount(groups)
+    a, b = (x.ravel() - (np.bincount(groups, x.ravel()) / sizes)[groups] for x in (draws, other))
+    return float(np.corrcoef(a, b)[0, 1])
+
+
+def _upper(draws: Array) -> Array:
+    return np.asarray(draws > draws.min() / 2 + draws.max() / 2)
+
+
 def _regions(draws: Array) -> tuple[float, float]:
     """Split draws at the middle of their range; return the distance of the parts, and their sd."""
-    upper = draws > draws.min() / 2 + draws.max() / 2
+    upper = _upper(draws)
     low, high = draws[~upper], draws[upper]
     return float(high.mean() - low.mean()), float(min(low.std(), high.std()))
 

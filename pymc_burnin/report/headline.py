@@ -7,12 +7,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pymc_burnin.adapters import sampler
+from pymc_burnin.estimation.columns import Array
+from pymc_burnin.report.causes import remedy_for
 
 if TYPE_CHECKING:
     from pymc_burnin.report.diagnosis import Diagnosis
+    from pymc_burnin.report.figures import Approach
 
 # Stan warns of an E-BFMI below this (Betancourt 2016).
 MIN_BFMI = 0.3
+# ArviZ warns of an ESS below this (Vehtari et al. 2021), so from here a cause is worth seeking.
+MIN_ESS = 400
+# A low ESS with a shorter relaxation time only means that the run is short.
+MIN_SLOW_TIME = 5
+# A chain is still on its way if it is at least this share as far out as the farthest.
+LATE_SHARE = 1 / 3
 
 
 def lines(found: "Diagnosis") -> list[str]:
@@ -22,6 +31,7 @@ def lines(found: "Diagnosis") -> list[str]:
         _last_to_settle,
         _gap,
         _largest_error,
+        _cause,
         divergences,
         _depth,
         _energy,
@@ -47,6 +57,8 @@ def cut(found: "Diagnosis") -> str:
 
 def next_step(found: "Diagnosis") -> str:
     trim = "pb.trim makes the cut; " if found.n0 else ""
+    if _mostly_bias(found):
+        return f"Next: {trim}remove the divergences, since more draws will not shrink their bias."
     return f"Next: {trim}pb.draws_needed gives the length for a smaller error."
 
 
@@ -64,6 +76,14 @@ def as_html(text: Sequence[str]) -> str:
     return f'<p class="tex2jax_ignore mathjax_ignore">{"<br>".join(map(html.escape, text))}</p>'
 
 
+def rounded_up(bound: float) -> float:
+    """Round a bound up to two digits, so that it stays a bound."""
+    if not np.finfo(float).tiny < bound < np.inf:
+        return bound
+    unit = 10.0 ** (np.floor(np.log10(bound)) - 1)
+    return float(np.ceil(bound / unit - 1e-9) * unit)
+
+
 def _file_cut(found: "Diagnosis") -> str | None:
     return str(found.file_cut) if found.n0 and found.file_cut else None
 
@@ -73,9 +93,25 @@ def _last_to_settle(found: "Diagnosis") -> str | None:
     if last is None or last.entry is None:
         return None
     name = last.name if last.column is None else f"'{last.name}'"
-    if last.chain is None or found.chains == 1:
-        return f"Last to settle: {name}{', in all chains alike' * (found.chains > 1)}."
-    return f"Last to settle: {name} in chain {found.whole.dataset['chain'].values[last.chain]}."
+    if found.chains == 1:
+        return f"Last to settle: {name}."
+    late = _late_chains(found, last) if last.chain is None else [last.chain]
+    if len(late) in (0, found.chains):
+        return f"Last to settle: {name}{', in all chains alike' * bool(late)}."
+    labels = found.whole.dataset["chain"].values[late]
+    if len(late) > 1:
+        return f"Last to settle: {name} in {len(late)} chains, most of all in chain {labels[0]}."
+    return f"Last to settle: {name} in chain {labels[0]}."
+
+
+def _late_chains(found: "Diagnosis", last: "Approach") -> list[int]:
+    """List the chains that carry a transient of their average, the farthest out first."""
+    series, start = last.series, last.start
+    if series is None:
+        series, start = found.whole.draws_of(last.column or 0), 0
+    end = max(last.end - start, 1)
+    out = np.abs(series[:, :end].mean(axis=1) - series[:, end:].mean())
+    return [chain for chain in np.argsort(-out).tolist() if out[chain] > LATE_SHARE * out.max()]
 
 
 def _depth(found: "Diagnosis") -> str | None:
@@ -106,22 +142,46 @@ def _energy(found: "Diagnosis") -> str | None:
 def _gap(found: "Diagnosis") -> str | None:
     if found.beta == 1 or len(found.slowest) == 0:
         return None
-    upper = 1 / (1 - found.beta_upper) if found.beta_upper < 1 else np.inf
+    slowest = found.slowest.index[0]
+    if found.relaxation_time > found.draws and found.n0 is None:
+        return f"The chains do not relax within this run, least of all in '{slowest}'."
+    limit = f"at most {_count(1 / (1 - found.beta_upper))}" if found.beta_upper < 1 else "or more"
     return (
         f"Spectral gap {found.gap:.2g}: the chains relax in {_count(found.relaxation_time)} "
-        f"draws (at most {_count(upper)}), most slowly in '{found.slowest.index[0]}'."
+        f"draws ({limit}), most slowly in '{slowest}'."
     )
 
 
 def _largest_error(found: "Diagnosis") -> str | None:
-    relative = found.figures.relative_error
-    if not np.isfinite(relative).any():
+    if (row := _largest(found.figures.relative_error)) is None:
         return None
-    row = int(np.where(np.isfinite(relative), relative, -1).argmax())
+    own, relative = found.figures.rmse[row], found.figures.relative_error[row]
     return (
-        f"Largest error bound: {found.figures.rmse[row]:.2g} for the mean of "
-        f"'{found.trace.label(row)}' ({relative[row]:.2g} posterior sd)."
+        f"Largest error bound: {rounded_up(own):.2g} for the mean of "
+        f"'{found.trace.label(row)}' ({rounded_up(relative):.2g} posterior sd)."
     ) + " The worst-case bounds are proven for the constants given." * found.proven
+
+
+def _cause(found: "Diagnosis") -> str | None:
+    """Say why a run that has its bounds mixes poorly. A problem gives its own remedy."""
+    run, row = found.assessment.run, _largest(found.figures.relative_error)
+    if run is None or row is None or found.status != "ok" or _mostly_bias(found):
+        return None
+    if not found.figures.ess[row] < MIN_ESS or found.figures.time[row] < MIN_SLOW_TIME:
+        return None
+    return remedy_for(found.whole, run, found.settled or 0, int(found.rows[row]))
+
+
+def _largest(values: Array) -> int | None:
+    finite = np.isfinite(values)
+    return int(np.where(finite, values, -1).argmax()) if finite.any() else None
+
+
+def _mostly_bias(found: "Diagnosis") -> bool:
+    """Tell whether the largest bias from divergences is the greater part of its scalar's bound."""
+    floor, relative = found.figures.curve.floor, found.figures.relative_error
+    row = _largest(np.where(np.isfinite(relative), floor, np.nan))
+    return row is not None and bool(0 < relative[row] ** 2 <= 2 * floor[row] ** 2)
 
 
 def divergences(found: "Diagnosis") -> str | None:
@@ -135,7 +195,7 @@ def divergences(found: "Diagnosis") -> str | None:
     name = found.trace.label(row)
     line += f": the bounds allow for a bias of up to {floor[row]:.2g} sd, in '{name}'."
     # A problem gives its own remedy, and a bias that is the lesser part of a bound needs none.
-    if found.status != "ok" or 2 * floor[row] ** 2 < found.figures.relative_error[row] ** 2:
+    if found.status != "ok" or not _mostly_bias(found):
         return line
     return f"{line} {found.funnel() or 'Raise target_accept, or reparameterise.'}"
 

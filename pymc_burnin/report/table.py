@@ -1,13 +1,15 @@
 """How a summary is displayed."""
 
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pymc_burnin.report.headline import as_html
+from pymc_burnin.report.headline import as_html, rounded_up
 
 DISPLAYED = "{:.4g}".format
+IN_UNITS = re.compile(r"mean|value|sd|(eti|hdi).*(lb|ub|%)")
 _DISPLAY = {"display.html.use_mathjax": False, "display.max_columns": None, "display.width": 120}
 
 
@@ -32,11 +34,14 @@ class SummaryTable(pd.DataFrame):  # type: ignore[misc]
         shown = pd.DataFrame(self).map(lambda x: DISPLAYED(x) if isinstance(x, float) else x)
         floats = self.select_dtypes(float)
         for name in floats.columns if self.columns.is_unique else ():
-            bound = "rmse_bound" if name in ("mean", "value") else f"{name}_bound"
+            bound = f"{name}_bound"
+            # An sd or the end of an interval is known about as well as the mean.
+            if bound not in floats and IN_UNITS.fullmatch(str(name)):
+                bound = "rmse_bound"
             if bound in floats:
                 shown[name] = list(map(to_within, floats[name], floats[bound]))
             elif is_bound(str(name)):
-                shown[name] = [to_within(_raised(x), x) for x in floats[name]]
+                shown[name] = [to_within(rounded_up(x), x) for x in floats[name]]
             elif str(name).startswith("ess"):
                 shown[name] = floats[name].map("{:.0f}".format)
             elif name in ("gap", "r_hat"):
@@ -56,11 +61,3 @@ def to_within(value: float, error: float) -> str:
     if error >= 1e-5 and abs(value) < 1e9:
         return f"{round(value, 1 - last) + 0:,.{max(1 - last, 0)}f}"
     return f"{value:.{int(np.clip(magnitude - last + 1, 0, 15))}e}"
-
-
-def _raised(bound: float) -> float:
-    """Round a bound up to two digits, so that it stays a bound."""
-    if not np.finfo(float).tiny < bound < np.inf:
-        return bound
-    unit = 10.0 ** (np.floor(np.log10(bound)) - 1)
-    return float(np.ceil(bound / unit - 1e-9) * unit)

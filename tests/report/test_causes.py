@@ -29,7 +29,7 @@ def permuted(centres, orders, seed=0):
 
 
 def hierarchy(log_scale, centred, diverging):
-    """Group effects with a scale, and divergences in the 5% of draws that `diverging` ranks first."""
+    """Group effects with a scale, which diverge in the 5% of draws that `diverging` ranks first."""
     offsets = ar(0.2, 4, 1000, 8, seed=5)
     theta = np.exp(log_scale)[..., None] * offsets if centred else offsets
     dims = ("chain", "draw", "group")
@@ -41,8 +41,8 @@ def hierarchy(log_scale, centred, diverging):
 LOG_SCALE = 0.7 * ar(0.9, seed=6)
 THREE = [[0, 1, 2], [1, 2, 0], [2, 0, 1], [0, 2, 1]]
 WITH_A_CAUSE = {
-    "two labels": ("labels", "'mu[", {"mu": permuted([-9, 9], [[0, 1]] * 3 + [[1, 0]])}),
-    "three labels": ("labels", "'mu[", {"mu": permuted([-12, 0, 15], THREE)}),
+    "two labels": ("labels", "of 'mu'", {"mu": permuted([-9, 9], [[0, 1]] * 3 + [[1, 0]])}),
+    "three labels": ("labels", "of 'mu'", {"mu": permuted([-12, 0, 15], THREE)}),
     "labels in two variables": (
         "labels",
         "'b'",
@@ -80,6 +80,12 @@ def test_a_run_that_fails_for_another_reason_is_given_none(draws):
     assert causes(found) == set()
 
 
+def test_a_ridge_is_named_in_a_run_that_is_slow_but_has_bounds():
+    a = ar(0.95, seed=1)
+    found = examine({"a": a, "b": noise(2, 0.02) - a})
+    assert (found.status, causes(found)) == ("ok", {"sum"})
+
+
 def test_a_run_that_mixes_is_given_none():
     found = examine({"a": noise(1), "b": noise(2, 0.02) - noise(1), "phi": noise(3) % (2 * np.pi)})
     assert (found.status, causes(found)) == ("ok", set())
@@ -87,7 +93,8 @@ def test_a_run_that_mixes_is_given_none():
 
 def test_divergences_in_the_neck_of_a_funnel():
     found = examine(hierarchy(LOG_SCALE, True, LOG_SCALE))
-    assert "'tau' sets the spread of 'theta'" in str(found)
+    assert str(found).count("'tau' sets the spread of 'theta'") == 1
+    assert "draws_needed" not in str(found)
 
 
 @pytest.mark.parametrize(

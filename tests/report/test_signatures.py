@@ -3,6 +3,7 @@
 import inspect
 import pickle
 
+import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
@@ -40,7 +41,7 @@ def test_names_in_second_place_select(names):
 
 
 def apart():
-    return examine({"mu": ar(0.5) + [[0], [0], [0], [10]]})
+    return examine({"mu": ar(0.5) + np.array([[0], [0], [0], [10]])})
 
 
 RESULTS = {

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import pymc_burnin as pb
 from pymc_burnin.report.diagnose import examine
 from pymc_burnin.report.table import to_within
-from tests.traces import ar, late, posterior, sampled, stats, tree
+from tests.traces import ar, posterior, sampled, stats, tree
 
 
 def with_stats(**values):
@@ -91,6 +91,19 @@ def test_a_displayed_value_is_within_a_twentieth_of_its_bound(value, bound):
     assert abs(shown - value) <= max(0.0501 * bound, 1e-14 * abs(value)) or abs(value) < bound
 
 
+def test_the_headline_and_the_table_show_the_same_bound():
+    for seed in range(5):
+        found = pb.diagnose({"x": ar(0.5, seed=seed)})
+        shown = float(pb.summary(found).displayed().loc["x", "rmse_bound"])
+        assert f"Largest error bound: {shown:g} " in str(found)
+
+
+def test_no_relaxation_time_is_given_that_the_run_could_not_show():
+    text = str(examine({"x": ar(0.5) + np.array([[0], [0], [0], [50]])}))
+    assert "do not relax within this run, least of all in 'x'" in text
+    assert "Spectral gap" not in text
+
+
 def test_the_caption_tells_the_gap_of_the_run_from_those_of_the_rows():
     found = pb.diagnose(tree())
     assert f"each scalar's own; the run's gap is {found.gap:.2g}" in repr(pb.summary(found))
@@ -127,11 +140,14 @@ def test_a_healthy_record_adds_no_line():
     assert str(healthy) == str(examine(tree()))
 
 
-def test_the_chain_that_set_the_cut_is_named_by_its_label():
-    mu = ar(0.5)
-    mu[2] = late()[2]
+@pytest.mark.parametrize(
+    ("starts", "words"),
+    [([0, 0, 30, 0], "chain 12."), ([0, 40, 30, 0], "2 chains, most of all in chain 11.")],
+)
+def test_the_chain_that_set_the_cut_is_named_by_its_label(starts, words):
+    mu = ar(0.5) + np.outer(starts, np.arange(1000) < 100)
     draws = posterior().assign(mu=(("chain", "draw"), mu)).assign_coords(chain=[10, 11, 12, 13])
-    assert "Last to settle: 'mu' in chain 12." in str(pb.diagnose(draws))
+    assert f"Last to settle: 'mu' in {words}" in str(pb.diagnose(draws))
 
 
 def test_no_chain_is_blamed_for_a_shared_start_or_for_none():

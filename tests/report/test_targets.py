@@ -11,7 +11,7 @@ from tests.traces import ar
 def exact_draws(prob, rate, target):
     """Draws in each of 4 chains of a Gaussian AR(1) at which a quantile has this standard error."""
     z = stats.norm.ppf(prob)
-    both = [stats.multivariate_normal(cov=[[1, r], [r, 1]]).cdf([z, z]) for r in rate ** LAGS]
+    both = [stats.multivariate_normal(cov=[[1, r], [r, 1]]).cdf([z, z]) for r in rate**LAGS]
     variance = prob * (1 - prob) + 2 * np.sum(np.array(both) - prob**2)
     return variance / (stats.norm.pdf(z) * target) ** 2 / 4
 
