@@ -93,7 +93,8 @@ class Canvas:
             verdict = " ".join([headline.cut(found), *self.remarks])
             more = f" And {len(problems) - 1:,} more: print the diagnosis." * (len(problems) > 1)
             reasons = [f"{problem}{more}" for problem in problems[:1]]
-            title = self.backend.caption(collection, [verdict, *reasons, *found.notes])
+            caveats = filter(None, [headline.divergences(found), headline.ignored(found)])
+            title = self.backend.caption(collection, [verdict, *caveats, *reasons, *found.notes])
             collection.viz["caption"] = boxed(title)
         has_legend = "visuals" in collection.viz.children.get("legend", ())
         if visuals.get("legend") is not False and self.keys and not has_legend:

@@ -44,7 +44,7 @@ def plot_error_bound(
     plot_collection: Any = None,
     **pc_kwargs: Any,
 ) -> PlotCollection:
-    """Plot each mean's error bound, with its stationary and burn-in parts and ArviZ's MCSE.
+    """Plot each mean's error bound, with its stationary and bias parts and ArviZ's MCSE.
 
     Parameters
     ----------
@@ -95,7 +95,7 @@ def _axes(panel: Panel, path: errors.ErrorPath, allowed: float, kind: str) -> No
         panel.axis("x", (x[0] - margin, x[-1] + margin), "Draws discarded from each chain")
     heights = np.r_[path.bound.total if path.bound else [], path.mcse, path.now[1], allowed]
     heights = heights[np.isfinite(heights) & (heights > 0)]
-    # The margins leave room for the burn-in part below and for a note above.
+    # The margins leave room for the bias part below and for a note above.
     limits = (heights.min() / 5, heights.max() * 2.5) if heights.size else (0.1, 10)
     panel.axis("y", limits, "Error of the mean", log=True)
 
@@ -107,7 +107,7 @@ def _curves(panel: Panel, path: errors.ErrorPath, now: str) -> None:
         )
         for visual, part, label, color, dashes in (
             ("stationary", bound.stationary, "stationary part", "B1", "C2"),
-            ("burn_in", bound.burn_in, "burn-in part", "C1", "C1"),
+            ("burn_in", bound.burn_in, "bias part", "C1", "C1"),
         ):
             panel.draw(
                 visual, "line", bound.x, part, label=label, color=color, width=1.3, linestyle=dashes
@@ -126,3 +126,5 @@ def _target(panel: Panel, path: errors.ErrorPath, allowed: float) -> None:
     if path.needed:
         panel.draw("needed", "scatter", [path.needed], [allowed], color="C2", marker="C4")
         panel.note(f"target met at {path.needed:,} draws")
+    elif path.out_of_reach:
+        panel.note("no number of draws meets the target")

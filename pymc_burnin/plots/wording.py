@@ -1,6 +1,7 @@
 """Numbers and verdicts, short enough for a panel."""
 
 from pymc_burnin.report.diagnosis import Diagnosis
+from pymc_burnin.report.headline import rounded_up
 from pymc_burnin.report.problems import Status
 from pymc_burnin.report.table import to_within
 
@@ -11,7 +12,7 @@ def number(value: float, scale: tuple[float, float]) -> str:
 
 
 def estimate(mean: float, bound: float) -> str:
-    return f"mean {to_within(mean, bound)}, error bound {to_within(bound, bound)}"
+    return f"mean {to_within(mean, bound)}, error bound {to_within(rounded_up(bound), bound)}"
 
 
 def why_none(found: Diagnosis, column: int) -> str:

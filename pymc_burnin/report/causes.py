@@ -1,5 +1,8 @@
 """The usual causes of poor mixing, each with its own remedy."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from pymc_burnin.adapters.slabs import SAMPLE_DIMS
@@ -15,6 +18,12 @@ COLLINEAR = 0.99
 LOCALLY_COLLINEAR = 0.7
 # A scale sets the spread of other scalars if their ranks correlate this well.
 FUNNEL_CORRELATION = 0.6
+# Ranks that correlate this well are those of a formula, but for rounding.
+EXACT = 0.9999
+# The spread of standard normal offsets lies within this factor of 1.
+STANDARD = 1.5
+# A group is rigid if its scalars' places vary by under this share of the variance among them.
+RIGID = 0.1
 # A spread needs a few scalars, and is read from this many of them and of the draws at most.
 MIN_GROUP, MAX_SAMPLE = 3, 500
 
@@ -28,11 +37,12 @@ def remedy_for(trace: Trace, run: Run, start: int, column: int) -> str | None:
         return (
             _swapped_labels(trace, run, column, draws)
             or _wrapped_angle(trace.label(column), draws)
-            or _only_a_sum(trace, run, start, column, draws)
             or funnel(trace, run, start, column)
+            or _only_a_sum(trace, run, start, column, draws)
         )
 
 
+@np.errstate(all="ignore")  # a group may have no spread
 def funnel(trace: Trace, run: Run, start: int, column: int) -> str | None:
     """Look for a scale that the sampler finds hard where it squeezes a group of scalars."""
     single = [
@@ -41,21 +51,52 @@ def funnel(trace: Trace, run: Run, start: int, column: int) -> str | None:
     evidence = np.abs(run.scalars.divergent) + run.rates.correlations
     scale = max([*single, column], key=lambda c: evidence[c])
     sample = slice(start, None, max((run.kept * run.chains) // MAX_SAMPLE, 1))
-    ranks, found = _ranks(trace.draws_of(scale)[:, sample]), []
+    name, values = trace.label(scale), trace.draws_of(scale)[:, sample]
+    groups = list(_groups(trace, scale, values, sample))
+    for group in groups:
+        standard = 1 / STANDARD < np.median(group.spread) < STANDARD
+        shrinks = values.min() > 0 and group.correlation < -FUNNEL_CORRELATION
+        if standard and shrinks and group.rigid:
+            return (
+                f"The data fix the group effects so well that '{group.name}' must shrink whenever "
+                f"'{name}' grows. Use the centred form: sample the effects themselves, with "
+                f"'{name}' as their scale."
+            )
+    # The fitted values of a regression spread with its slope, but keep their pattern.
+    loose = [group for group in groups if not group.rigid]
+    if not loose:
+        return None
+    group = max(loose, key=lambda group: abs(group.correlation))
+    # A model is non-centred already if it has the offsets, or diverges at the wide end.
+    ratios = (_rank_correlation(values, group.spread / other.spread) for other in loose)
+    done = any(r > EXACT for r in ratios) or group.correlation * run.scalars.divergent[scale] > 0
+    if done or abs(group.correlation) <= FUNNEL_CORRELATION:
+        return None
+    return (
+        f"'{name}' sets the spread of '{group.name}', and the two form a funnel. Use the "
+        f"non-centred form: sample standard normal offsets, and scale them to get '{group.name}'."
+    )
+
+
+class _Group(NamedTuple):
+    """A variable whose scalars may share a scale."""
+
+    name: str
+    spread: Array  # the sd among its scalars, in each draw
+    correlation: float  # of that with the scale
+    rigid: bool  # whether its scalars keep their places within that spread
+
+
+def _groups(trace: Trace, scale: int, scales: Array, sample: slice) -> Iterator[_Group]:
     for name, (part, own) in trace.layout.items():
         if part.stop - part.start >= MIN_GROUP and not part.start <= scale < part.stop:
             some = {"draw": sample, next(iter(own)): slice(MAX_SAMPLE)}
             values = trace.dataset.variables[name].isel(some).transpose(*SAMPLE_DIMS, ...).values
-            spread = values.reshape(*values.shape[:2], -1).std(axis=2)
-            found.append((np.corrcoef(ranks, _ranks(spread))[0, 1], str(name)))
-    correlation, group = max(found, key=lambda pair: abs(pair[0]), default=(0, ""))
-    # Divergences at the wide end belong to a model that is non-centred already.
-    if not abs(correlation) > FUNNEL_CORRELATION or correlation * run.scalars.divergent[scale] > 0:
-        return None
-    return (
-        f"'{trace.label(scale)}' sets the spread of '{group}', and the two form a funnel. Use the "
-        f"non-centred form: sample standard normal offsets, and scale them to get '{group}'."
-    )
+            values = values.reshape(scales.size, -1)
+            spread = values.std(axis=1)
+            places = (values - values.mean(axis=1, keepdims=True)) / spread[:, None]
+            correlation = float(np.nan_to_num(_rank_correlation(scales, spread)))
+            yield _Group(str(name), spread, correlation, not places.var(axis=0).mean() > RIGID)
 
 
 def _swapped_labels(trace: Trace, run: Run, column: int, draws: Array) -> str | None:
@@ -81,7 +122,8 @@ def _swapped_labels(trace: Trace, run: Run, column: int, draws: Array) -> str | 
     subject = f"The elements of '{trace.locate(column)[0]}'" if reordered else pair
     return (
         f"{subject} only swap labels, so a longer run will not help. Order the components: give "
-        "their locations transform=pm.distributions.transforms.ordered and increasing initvals."
+        "their locations transform=pm.distributions.transforms.ordered, and start them at the "
+        "sorted means of one chain."
     )
 
 
@@ -106,7 +148,7 @@ def _only_a_sum(trace: Trace, run: Run, start: int, column: int, draws: Array) -
         other = trace.draws_of(partner)[:, start:]
         correlation = np.corrcoef(draws.ravel(), other.ravel())[0, 1]
         # One that rises and falls with it exactly is merely computed from it.
-        computed = abs(np.corrcoef(_ranks(draws), _ranks(other))[0, 1]) > 1 - 1e-12
+        computed = abs(_rank_correlation(draws, other)) > 1 - 1e-12
         # Two scalars that only change mode together are correlated too, but not within a mode.
         ridge = np.sign(correlation) * _local_correlation(draws, other) > LOCALLY_COLLINEAR
         if abs(correlation) > COLLINEAR and ridge and not computed:
@@ -138,5 +180,6 @@ def _regions(draws: Array) -> tuple[float, float]:
     return float(high.mean() - low.mean()), float(min(low.std(), high.std()))
 
 
-def _ranks(values: Array) -> Array:
-    return np.searchsorted(np.sort(values, axis=None), values.ravel())
+def _rank_correlation(first: Array, second: Array) -> float:
+    a, b = (np.searchsorted(np.sort(x, axis=None), x.ravel()) for x in (first, second))
+    return float(np.corrcoef(a, b)[0, 1])

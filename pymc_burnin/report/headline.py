@@ -165,11 +165,16 @@ def _largest_error(found: "Diagnosis") -> str | None:
 def _cause(found: "Diagnosis") -> str | None:
     """Say why a run that has its bounds mixes poorly. A problem gives its own remedy."""
     run, row = found.assessment.run, _largest(found.figures.relative_error)
-    if run is None or row is None or found.status != "ok" or _mostly_bias(found):
+    if run is None or row is None or _has_remedy(found) or _mostly_bias(found):
         return None
     if not found.figures.ess[row] < MIN_ESS or found.figures.time[row] < MIN_SLOW_TIME:
         return None
     return remedy_for(found.whole, run, found.settled or 0, int(found.rows[row]))
+
+
+def _has_remedy(found: "Diagnosis") -> bool:
+    """Tell whether a problem speaks of the whole run, and not only of one scalar."""
+    return found.void is not None or found.status == "divergences"
 
 
 def _largest(values: Array) -> int | None:
@@ -195,7 +200,7 @@ def divergences(found: "Diagnosis") -> str | None:
     name = found.trace.label(row)
     line += f": the bounds allow for a bias of up to {floor[row]:.2g} sd, in '{name}'."
     # A problem gives its own remedy, and a bias that is the lesser part of a bound needs none.
-    if found.status != "ok" or not _mostly_bias(found):
+    if _has_remedy(found) or not _mostly_bias(found):
         return line
     return f"{line} {found.funnel() or 'Raise target_accept, or reparameterise.'}"
 

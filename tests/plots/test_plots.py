@@ -142,8 +142,20 @@ def test_a_selection_from_a_diagnosis_only_chooses_what_is_drawn(selection, expe
     assert f"first {found.n0} of" in caption(collection)
 
 
+def test_a_bound_that_divergences_hold_up_is_explained():
+    draws = schools()
+    stats = (draws["theta"].sel(school="A", drop=True) > 2.5).to_dataset(name="diverging")
+    found = examine(xr.DataTree.from_dict({"posterior": draws, "sample_stats": stats}))
+    collection = pb.plot_error_bound(found, coords={"school": "A"}, target=0.01)
+    assert f"{found.divergences} divergences" in caption(collection)
+    notes = [text.get_text() for text in collection.get_target("theta[A]", {}).texts]
+    assert notes == ["no number of draws meets the target"]
+
+
 def test_options_reach_the_diagnosis():
-    assert "Keep all" in caption(pb.plot_burnin(schools(1e6), ignore="mu", backend="none"))
+    ignoring = caption(pb.plot_burnin(schools(1e6), ignore="mu", backend="none"))
+    assert "Keep all" in ignoring
+    assert "nothing was checked in: 'mu'" in ignoring
     assert "first 300 of" in caption(pb.plot_burnin(schools(), "mu", n0=300, backend="none"))
 
 
@@ -177,7 +189,7 @@ def test_visuals_and_the_labeller_change_what_is_drawn():
     assert list(figure.get_size_inches()) == [5, 3]
     assert "mcse" not in collection.viz
     legend = [text.get_text() for text in figure.legends[0].get_texts()]
-    assert legend == ["bound", "stationary part", "burn-in part", "this run"]
+    assert legend == ["bound", "stationary part", "bias part", "this run"]
 
 
 def test_aesthetics_are_mapped_as_in_arviz_plots():

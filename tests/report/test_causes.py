@@ -8,7 +8,13 @@ import xarray as xr
 from pymc_burnin.report.diagnose import examine
 from tests.traces import ar, stats
 
-WORDS = {"labels": "swap labels", "angle": "wraps round", "sum": "fix only", "funnel": "funnel"}
+WORDS = {
+    "labels": "swap labels",
+    "angle": "wraps round",
+    "sum": "fix only",
+    "funnel": "funnel",
+    "too much data": "the centred form",
+}
 SIDES = np.array([[0], [0], [1], [1]])
 
 
@@ -106,6 +112,36 @@ def test_other_divergences_are_no_funnel(centred, diverging):
     found = examine(hierarchy(LOG_SCALE, centred, diverging))
     assert "200 divergences" in str(found)
     assert causes(found) == set()
+
+
+TAU = np.exp(0.3 * ar(0.95, seed=7))
+FREE = TAU[..., None] * ar(0.2, 4, 1000, 20, seed=8)
+FIXED = np.linspace(-1.7, 1.7, 20) + 0.02 * ar(0.2, 4, 1000, 20, seed=8)
+
+
+@pytest.mark.parametrize(
+    ("draws", "expected"),
+    [
+        ({"theta": FREE}, {"funnel"}),
+        ({"theta": FREE, "twice": 2 * FREE}, {"funnel"}),
+        ({"theta": FREE, "offset": FREE / TAU[..., None]}, set()),
+        ({"theta": FIXED, "offset": FIXED / TAU[..., None]}, {"too much data"}),
+        ({"offset": FIXED / TAU[..., None]}, {"too much data"}),
+        ({"fitted": TAU[..., None] * np.linspace(-3, 3, 20)}, set()),
+        ({"theta": FREE / TAU[..., None] ** 2}, {"funnel"}),
+    ],
+    ids=[
+        "centred",
+        "with a copy",
+        "non-centred",
+        "non-centred and well known",
+        "offsets alone",
+        "a slope",
+        "an inverse scale",
+    ],
+)
+def test_a_slow_scale_is_told_to_be_non_centred_only_if_it_is_centred(draws, expected):
+    assert causes(examine({"tau": TAU, **draws})) == expected
 
 
 def fit(**options):

@@ -7,6 +7,8 @@ from scipy import stats
 import pymc_burnin as pb
 from tests.traces import ar
 
+LAGS = np.arange(1, 25)
+
 
 def exact_draws(prob, rate, target):
     """Draws in each of 4 chains of a Gaussian AR(1) at which a quantile has this standard error."""
@@ -14,9 +16,6 @@ def exact_draws(prob, rate, target):
     both = [stats.multivariate_normal(cov=[[1, r], [r, 1]]).cdf([z, z]) for r in rate**LAGS]
     variance = prob * (1 - prob) + 2 * np.sum(np.array(both) - prob**2)
     return variance / (stats.norm.pdf(z) * target) ** 2 / 4
-
-
-LAGS = np.arange(1, 25)
 
 
 @pytest.mark.parametrize("rate", [0.0, 0.7])
@@ -43,6 +42,14 @@ def test_the_present_bound_of_a_quantile_needs_the_present_draws(found):
     bound = float(pb.estimate_quantile(found, 0.975).rmse_bound["x"])
     assert pb.draws_needed(found, {"x": bound}, quantiles=[0.975]) == pytest.approx(4000, abs=1)
     assert found.shortfall({"x": bound / 2}, [0.975]) == pytest.approx(2)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_present_bound_in_sds_needs_the_present_draws(seed):
+    found = pb.diagnose({"x": 3 * ar(0.85, seed=seed), "y": ar(0.2, seed=9)})
+    for name, row in pb.summary(found).iterrows():
+        needed = pb.draws_needed(found, row["rmse_bound"] / row["sd"], name)
+        assert needed == pytest.approx(1000 - found.n0, abs=1)
 
 
 def test_var_names_choose_what_is_held_to_the_target(found):

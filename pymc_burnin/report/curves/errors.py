@@ -45,6 +45,7 @@ class ErrorPath:
     mcse_x: Array
     mcse: Array
     needed: int | None = None
+    out_of_reach: bool = False  # whether the bias from divergences alone is over the target
 
 
 def curve_of(found: Diagnosis, column: int) -> ErrorCurve | None:
@@ -79,7 +80,9 @@ def by_length(found: Diagnosis, column: int, allowed: float = np.nan) -> ErrorPa
     if curve is None:
         return path
     marks = [shortest, kept, LONGER * kept]
-    if allowed > curve.floor[0] * curve.scale[0]:
+    floor = curve.floor[0] * curve.scale[0]
+    path = replace(path, out_of_reach=bool(allowed <= floor))
+    if allowed > floor:
         needed = int(theory.least_draws(lambda n: (curve.rmse(n)[0] / allowed) ** 2, 1.0))
         path = replace(path, needed=needed)
         marks += [max(needed // 2, 1), needed, 2 * needed]
