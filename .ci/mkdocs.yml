@@ -12,19 +12,26 @@ nav:
   - Home: index.md
   - Tutorial: tutorial.md
   - How to:
-      - Read a status: statuses.md
-      - Bound other estimates: estimates.md
-      - Use known constants: constants.md
-      - Sample to a target: sampling.md
-      - Pass in draws: inputs.md
-      - Plot: plots.md
-      - Use the command line: command-line.md
+      - How many draws do I discard?: burn-in.md
+      - How many draws do I need?: accuracy.md
+      - How do I read the summary?: table.md
+      - Why did I get no bound?: statuses.md
+      - Did the chains miss a mode?: missed-modes.md
+      - How accurate is a probability or a quantile?: estimates.md
+      - How accurate is elpd_loo?: elpd.md
+      - How do I sample to a target?: sampling.md
+      - How do I pass in draws?: inputs.md
+      - Which files can I open?: file-formats.md
+      - How do I draw the result?: plots.md
+      - How do I use the command line?: command-line.md
+      - How do I get a proven bound?: constants.md
   - Background:
       - Method: method.md
       - Theory: theory.md
       - Limits: limits.md
       - Comparison: comparison.md
       - Benchmarks: benchmarks.md
+  - Glossary: glossary.md
   - Reference: reference.md
   - Changelog: changelog.md
   - Contributing: contributing.md

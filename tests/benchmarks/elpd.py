@@ -18,7 +18,7 @@ from scipy import stats
 import pymc_burnin as pb
 from tests.traces import ar
 
-# Observations, coefficients, the chains' rate, and how far out one observation lies, in sds.
+# Observations, coefficients, the chains' rate, and how many sds off the most influential y lies.
 CASES = {
     "independent": (50, 3, 0.0, 0),
     "like NUTS": (50, 3, 0.5, 0),
@@ -39,7 +39,7 @@ def regression(observations, coefficients, outlier):
     """Return the exact elpd_loo, and a function from standard normal draws to a trace."""
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(observations, coefficients)), rng.normal(size=observations)
-    y[0] += outlier
+    y[np.linalg.norm(x, axis=1).argmax()] += outlier
     covariance = np.linalg.inv(x.T @ x)
     mean, leverage = covariance @ x.T @ y, np.einsum("ij,jk,ik->i", x, covariance, x)
     exact = stats.norm.logpdf((y - x @ mean) / (1 - leverage), scale=(1 - leverage) ** -0.5).sum()
