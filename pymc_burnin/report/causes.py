@@ -24,6 +24,8 @@ EXACT = 0.9999
 STANDARD = 1.5
 # A group is rigid if its scalars' places vary by under this share of the variance among them.
 RIGID = 0.1
+# The members of a group move with their scale, so it is suspected first if nearly as involved.
+SINGLE_FAVOUR = 1.25
 # A spread needs a few scalars, and is read from this many of them and of the draws at most.
 MIN_GROUP, MAX_SAMPLE = 3, 500
 
@@ -49,6 +51,7 @@ def funnel(trace: Trace, run: Run, start: int, column: int) -> str | None:
         part.start for part, own in trace.layout.values() if part.stop - part.start < MIN_GROUP
     ]
     evidence = np.abs(run.scalars.divergent) + run.rates.correlations
+    evidence[single] *= SINGLE_FAVOUR
     scale = max([*single, column], key=lambda c: evidence[c])
     sample = slice(start, None, max((run.kept * run.chains) // MAX_SAMPLE, 1))
     name, values = trace.label(scale), trace.draws_of(scale)[:, sample]
