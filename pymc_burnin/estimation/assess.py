@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from pymc_burnin.estimation.bounds.assessment import Assessment, bound
 from pymc_burnin.estimation.checks import verdict
 from pymc_burnin.estimation.checks.frozen import frozen, replayed
@@ -12,7 +14,7 @@ from pymc_burnin.estimation.readings import read_kept, read_opening
 from pymc_burnin.estimation.settings import SamplerRecord, Settings
 from pymc_burnin.estimation.spectrum.rates import find_rates
 from pymc_burnin.estimation.spectrum.scalars import with_slow_share
-from pymc_burnin.estimation.transient.cut import best_cut, credible, with_joint
+from pymc_burnin.estimation.transient.cut import best_cut, credible, shared_drift, with_joint
 
 
 def assess(whole: Columns, settings: Settings, record: SamplerRecord) -> Assessment:
@@ -42,8 +44,11 @@ def _measure(
     scalars, features = read_kept(columns, found, cut.draw, record)
     rates = find_rates(features, scalars, tested)
     # The joint functions can show a later cut, or coupled chains, that no column shows alone.
-    first, cut = cut, with_joint(cut, rates.mode, features.values[-1], draws)
     coupled = rates.independent_chains < chains and not record.ensemble
+    joint = [rates.mode, features.values[-1]]
+    if not (coupled or record.ensemble):
+        joint.append(shared_drift(scalars.batches, scalars.density, draws - cut.draw))
+    first, cut = cut, with_joint(cut, np.stack(joint), draws)
     if cut.draw > first.draw or coupled:
         record = replace(record, ensemble=record.ensemble or coupled)
         scalars, features = read_kept(columns, found, cut.draw, record)

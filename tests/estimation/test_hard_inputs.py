@@ -266,7 +266,7 @@ def test_divergences_widen_a_bound_by_the_missed_mass_times_their_distance():
     )
     visits = 8 * 3 * found.relaxation_time / 4000
     missed = visits / (1 + visits)
-    bias = missed * np.hypot([draws[lowest].mean(), other[lowest].mean()], missed)
+    bias = missed * np.hypot([draws[lowest].mean(), other[lowest].mean()], np.sqrt(8 / 4000))
     assert (found.status, found.divergences) == ("ok", 8)
     np.testing.assert_allclose(bound(found), np.hypot(bound(plain), bias), rtol=0.05)
     with pytest.raises(pb.NoAnswerError, match=r"divergences may bias 'x\[0\]'"):

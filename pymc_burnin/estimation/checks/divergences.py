@@ -15,10 +15,10 @@ GROSS_ERROR = 0.5
 def divergence_bias(run: Run, scalars: Scalars) -> Array:
     """Return, in each column's sds, the missed mass times how far out the divergences lie."""
     # Each stands for a visit that would have lasted until the chain had forgotten it.
-    visits = run.record.diverged(run.kept).mean() * MIN_CHAIN_RELAXATIONS * run.rates.decay.time
-    missed = visits / (1 + visits)
-    # The more is missed, the less its edge tells of where it lies, up to an sd either way.
-    return np.asarray(missed * np.hypot(scalars.divergent, missed))
+    share = run.record.diverged(run.kept).mean()
+    visits = share * MIN_CHAIN_RELAXATIONS * run.rates.decay.time
+    # The more draws diverge, the nearer their mean is to that of all, and the less it tells.
+    return np.asarray(visits / (1 + visits) * np.sqrt(scalars.divergent**2 + share))
 
 
 def divergences(run: Run) -> Finding | None:

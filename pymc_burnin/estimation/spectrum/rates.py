@@ -89,7 +89,7 @@ def find_rates(features: Features, scalars: Scalars, tested: int) -> Rates:
     mse = density / mode.size
     skewness = max((np.vdot(mode**2, mode) / mode.size) ** 2 - 2 * Z_LIMIT**2 * mse, 0) ** 0.5
     allowance = (1 + min(SKEW_ALLOWANCE * skewness * np.sqrt(mse), 1)) ** 2
-    decay = Rate.of_times(times[best], lower[best], allowance * upper)
+    decay = Rate.of_times(times[best], lower[best], upper)
     # A wide trace was only screened, so each column's own fit has its say.
     own = scalars.time_lower.argmax()
     decay = decay.at_least(Rate.cautious(scalars.time_lower[own], scalars.time[own]))
@@ -109,8 +109,7 @@ def find_rates(features: Features, scalars: Scalars, tested: int) -> Rates:
     correlations, named = np.zeros(len(scalars.sd)), features.column >= 0
     products = np.abs(features.values.reshape(len(named), -1) @ slowest.ravel()) / slowest.size
     np.maximum.at(correlations, features.column[named], products[named])
+    beta = decay.at_least(step).at_least(Rate.cautious(1, allowance * upper))
     eigenvalue, density = complex(max(turns, key=abs)), float(allowance * density)
     worth = max(chains / float(together), 1.0)
-    return Rates(
-        decay.at_least(step), decay, eigenvalue, mode, density, slowest, correlations, worth
-    )
+    return Rates(beta, decay, eigenvalue, mode, density, slowest, correlations, worth)

@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from pymc_burnin.estimation.columns import Array
+from pymc_burnin.estimation.columns import EPSILON, Array, restandardise
 from pymc_burnin.estimation.functions.screen import GROWTH, LEADING
-from pymc_burnin.estimation.risks import FAR, LIMIT_RISK, MAX_CUT_SHARE, MIN_DRAWS
+from pymc_burnin.estimation.functions.survey import batch_length
+from pymc_burnin.estimation.risks import FAR, LIMIT_RISK, MAX_CUT_SHARE, MIN_DRAWS, MIN_RELAXATIONS
 from pymc_burnin.estimation.transient.arrival import arrival, displaced
 from pymc_burnin.estimation.transient.decays import Decay, fit_decay
 from pymc_burnin.estimation.transient.noise import Noise, noise_of
 
 # Prior odds that a run which shows no far start has a transient all the same: one run in three.
 TRANSIENT_ODDS = 0.5
-# In place of a column, a joint function has one of these.
-MODE, RADIUS = -1, -2
+# Joint functions have negative numbers in place of a column, the slowest mode first.
+MODE = -1
 # Of many transients, this share with the largest forecasts is left to the slowest mode to confirm.
 TRIMMED_SHARE = 0.2
 
@@ -105,14 +106,25 @@ def best_cut(transients: Sequence[Transient], draws: int, least: int = 0) -> Cut
     return Cut(best, best < longest, transients)
 
 
-def with_joint(cut: Cut, mode: Array, radius: Array, draws: int) -> Cut:
-    """Add the transients that only the slowest mode or the radius shows in the kept draws."""
+def shared_drift(batches: Array, density: Array, draws: int) -> Array:
+    """Project each chain's batch means on the direction in which the other chains start out."""
+    values, count = batches.astype(np.float32), batches.shape[2]
+    shape = np.exp(-np.arange(count) * MIN_RELAXATIONS / (2 * count))
+    opening = values @ (shape - shape.mean()).astype(np.float32) / density[:, None].clip(EPSILON)
+    others = (opening.sum(axis=1, keepdims=True) - opening).astype(np.float32)
+    others /= np.linalg.norm(others, axis=0).clip(EPSILON)
+    projected = restandardise(np.einsum("sc,scb->cb", others, values)[None])[0]
+    return np.asarray(projected[:, np.minimum(np.arange(draws) // batch_length(draws), count - 1)])
+
+
+def with_joint(cut: Cut, series: Array, draws: int) -> Cut:
+    """Add the transients that only joint functions of the kept draws show."""
     if not cut.ended:
         return cut
-    # The mode was chosen for being slow, so it counts as the series that it was chosen among.
-    series, tested = np.stack([mode, radius]), GROWTH * LEADING
-    fitted = fit_transients(series, np.array([MODE, RADIUS]), tested, cut.draw)
-    joint = [replace(t, series=series[-1 - t.column]) for t in credible(fitted, tested)]
+    # Each was chosen for being slow, so it counts as the series that it was chosen among.
+    tested = GROWTH * LEADING * len(series)
+    fitted = fit_transients(series, MODE - np.arange(len(series)), tested, cut.draw)
+    joint = [replace(t, series=series[MODE - t.column]) for t in credible(fitted, tested)]
     # Moving the cut costs another reading, which a small bias is not worth: the bounds carry it.
     worth = any(t.entry > cut.draw or t.relative_bias(cut.draw, draws) > LIMIT_RISK for t in joint)
     moved = best_cut(joint, draws, cut.draw) if worth else cut

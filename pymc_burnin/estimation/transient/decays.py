@@ -15,19 +15,21 @@ from pymc_burnin.estimation.functions.screen import GROWTH
 from pymc_burnin.estimation.risks import MIN_RELAXATIONS
 from pymc_burnin.estimation.transient.noise import Noise
 from pymc_burnin.estimation.whittle.candidates import even_sample
-from pymc_burnin.estimation.whittle.fit import FIRST_PAIRS, MODEL_ERROR
+from pymc_burnin.estimation.whittle.fit import FIRST_PAIRS
 
 # Bins of draws, and decay times, are this factor apart: four to a doubling.
 SPACING = 2**0.25
 # In a pair of decays, the slower has from this share to all of the faster's amplitude.
 LEAST_SLOW_SHARE = 0.01
-# Power laws (1 + t / pT)**-p are gamma mixtures of decays. These p lie about the diffusive 1.
-POWERS = np.array([0.8, 1.25, 2.0])[:, None, None]
+# Power laws (1 + t / pT)**-p are gamma mixtures of decays. These p are about √2 apart.
+POWERS = np.array([0.75, 1.01, 1.4, 2.0])[:, None, None]
 # Prior weights of one decay, a random walk's even descent, a power law, and two decays.
 FAMILY_WEIGHTS = (0.6, 0.1, 0.1, 0.2)
 # Theory expects one decay at the noise's own rate. Such a one, within an octave, is this many times
 # as likely as another; after a far start, which any rate would have shown, as many times more.
 OWN_RATE_ODDS = 12
+# A real path follows its shape only to within this share, however small the noise.
+DISCREPANCY = 0.05
 # An excursion's size is taken as Student's on this many degrees of freedom, a usual robust choice.
 SCATTER_FREEDOM = 4
 
@@ -90,8 +92,7 @@ def _whitening(edges: Array, average: Array, noise: Noise) -> Array:
     """Return the matrix that whitens the bins' means and removes their unknown limit."""
     widths, of_sums = np.diff(edges), noise.variance_of_sum(np.abs(edges[:, None] - edges))
     covariance = -np.diff(np.diff(of_sums, axis=0)) / (2 * noise.chains * np.outer(widths, widths))
-    # A real path follows its shape only so closely, however small the noise.
-    covariance += np.diag((MODEL_ERROR / 2 * average) ** 2 + EPSILON * np.diag(covariance))
+    covariance += np.diag((DISCREPANCY * average) ** 2 + EPSILON * np.diag(covariance))
     white = np.linalg.inv(np.linalg.cholesky(covariance))
     level = white.sum(axis=1)
     return np.asarray(white - np.outer(level, level @ white) / (level @ level))

@@ -19,8 +19,8 @@ MIN_BINS = 6
 # Log Bayes factor from which a second, slower rate counts as seen: 55 to 1, which is strong
 # evidence on the scale of Kass and Raftery (1995).
 SECOND_RATE_EVIDENCE = 4.0
-# The best mixture misses a real sampler's density at 0 by about this share, however long the run.
-MODEL_ERROR = 0.1
+# No mixture gives a real sampler's density at 0 more closely than this, however long the run.
+MODEL_ERROR = 0.16
 
 
 class Resolution(NamedTuple):
@@ -75,7 +75,7 @@ class Fit:
         return limit
 
     def density_upper(self, extra_variance: Array | float = 0.0) -> Array:
-        spread = np.sqrt(self.log_density_sd**2 + MODEL_ERROR**2 + extra_variance)
+        spread = np.sqrt(np.maximum(self.log_density_sd, MODEL_ERROR) ** 2 + extra_variance)
         limit: Array = np.exp(self.log_density + Z_LIMIT * spread)
         return limit
 
