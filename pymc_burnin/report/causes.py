@@ -116,10 +116,13 @@ def _swapped_labels(trace: Trace, run: Run, column: int, draws: Array) -> str | 
     # With more than two labels a region is a blend, so the values are compared as sets.
     part = trace.layout[trace.locate(column)[0]][0]
     means = scalars.mean[part, None] + scalars.sd[part, None] * scalars.batches[part].mean(axis=2)
-    reordered = np.ptp(np.sort(means, axis=0), axis=1).max() < within < np.ptp(means, axis=1).max()
+    as_sets, by_label = (np.ptp(x, axis=1).max() for x in (np.sort(means, axis=0), means))
+    reordered = as_sets < within and by_label > APART * within
     mismatch = np.abs(low - high[column]) + np.abs(high - low[column])
     partner = int(np.nanargmin(mismatch[: trace.size]))
-    if not (reordered or mismatch[partner] < 2 * ALIKE * within):
+    # A few outliers are far apart as draws, but make no region of batches.
+    regions = high[column] - low[column] > APART * within
+    if not (reordered or (regions and mismatch[partner] < 2 * ALIKE * within)):
         return None
     pair = f"'{trace.label(column)}' and '{trace.label(partner)}'"
     subject = f"The elements of '{trace.locate(column)[0]}'" if reordered else pair

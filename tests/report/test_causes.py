@@ -97,6 +97,15 @@ def test_a_run_that_mixes_is_given_none():
     assert (found.status, causes(found)) == ("ok", set())
 
 
+def test_the_outliers_of_like_scalars_are_no_labels():
+    for seed in range(12):
+        local = np.exp(1.5 * ar(0.5, 4, 1000, 10, seed=seed))
+        draws = xr.Dataset({"local": (("chain", "draw", "effect"), local)})
+        flags = stats(diverging=local[..., 0] > np.quantile(local, 0.9))
+        found = examine(xr.DataTree.from_dict({"posterior": draws, "sample_stats": flags}))
+        assert (found.status, causes(found)) == ("divergences", set())
+
+
 def test_divergences_in_the_neck_of_a_funnel():
     found = examine(hierarchy(LOG_SCALE, True, LOG_SCALE))
     assert str(found).count("'tau' sets the spread of 'theta'") == 1
