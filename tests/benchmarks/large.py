@@ -17,6 +17,7 @@ from pathlib import Path
 
 import h5netcdf
 import numpy as np
+import xarray as xr
 import zarr
 from scipy.signal import lfilter
 
@@ -24,7 +25,7 @@ import pymc_burnin as pb
 
 CHAINS, DRAWS, SLOW_RATE = 4, 1000, 0.9
 DIMS = ("chain", "draw", "unit")
-MOST_GB = 1.5
+MOST_GB = 1.0
 # As DataTree.to_netcdf, ArviZ 0.23's to_netcdf, DataTree.to_zarr and PyMC's ZarrTrace store draws.
 LAYOUTS = ("netcdf", "netcdf-zlib", "zarr", "zarr-by-draw")
 
@@ -65,6 +66,20 @@ def write(path, layout, scalars):
         return array.chunks
 
 
+def read_once(path):
+    """Seconds to read every draw in stored order, a few hundred megabytes at a time."""
+    start = time.perf_counter()
+    with xr.open_datatree(
+        path, engine="zarr" if path.is_dir() else "h5netcdf", cache=False
+    ) as tree:
+        draws = tree["posterior/x"].variable
+        rows = max(draws.encoding.get("preferred_chunks", {}).get("draw", 1), 100)
+        for chain in range(CHAINS):
+            for first in range(0, DRAWS, rows):
+                draws[chain, first : first + rows].to_numpy()
+    return round(time.perf_counter() - start, 1)
+
+
 def analyse(path):
     wall, cpu = time.perf_counter(), time.process_time()
     found = pb.diagnose(path)
@@ -100,7 +115,9 @@ def main():
         with tempfile.TemporaryDirectory(dir=options.folder) as folder:
             path = Path(folder, "trace")
             chunks = in_fresh_process(write, path, layout, options.scalars)
-            result = in_fresh_process(analyse, path)
+            result = in_fresh_process(analyse, path) | {
+                "one read": in_fresh_process(read_once, path)
+            }
         print(f"{layout}, {options.scalars:,} scalars, chunks {chunks}: {result}", flush=True)
         missed |= result["peak GB"] > MOST_GB or not wanted.items() <= result.items()
     return int(missed)

@@ -1,7 +1,7 @@
 """Time what users call: beside its peers, by interface, and at ten times the usual size.
 
-Each figure is the median of three calls, on a new trace of a new length each time. The peers'
-table needs the `benchmarks` extra.
+Each figure is the median of three calls, on a new trace of a new length each time. It needs
+ArviZ 1.
 """
 
 import argparse
@@ -23,7 +23,6 @@ from tests.benchmarks import scoring
 from tests.traces import ar
 
 REPEATS = 3
-PEER_SCALARS = 3  # the burn-in detectors take one scalar at a time; their time is scaled up
 PEER_SHAPES = [(4, 1000, 10, 2), (4, 1000, 200, 200), (4, 1000, 2000, 2), (4, 100_000, 10, 2)]
 INTERFACE_SHAPES = [(4, 800, 12, 3), (4, 3000, 600, 6)]
 GROWTH_SHAPES = [(4, 2000, 200, 2), (40, 2000, 200, 2), (4, 20_000, 200, 2), (4, 2000, 2000, 2)]
@@ -68,30 +67,9 @@ def stacked(data):
 
 
 def peers():
-    from pymbar.timeseries import detect_equilibration
-    from red import detect_equilibration_window
-
-    def first(data):
-        return np.moveaxis(stacked(data)[..., :PEER_SCALARS], 2, 0).copy()
-
-    def pymbar(series):
-        return [detect_equilibration(x.mean(axis=0), nskip=x.shape[1] // 100) for x in series]
-
-    def red(series):
-        return [detect_equilibration_window(x, method="min_sse") for x in series]
-
-    rows = {}
-    for shape in PEER_SHAPES:
-        calls = {"pb.summary": pb.summary, "az.summary": az.summary, "az.mcse": az.mcse}
-        # Both detectors try many cuts, and take minutes for each scalar of a long run.
-        detectors = {"pymbar": (first, pymbar), "red": (first, red)} if shape[1] <= 10_000 else {}
-        row = medians(calls | detectors, shape)
-        row[list(detectors)] *= shape[2] / PEER_SCALARS
-        rows[name(shape)] = {
-            **row,
-            "az.summary / pb.summary": row["az.summary"] / row["pb.summary"],
-        }
-    return pd.DataFrame(rows).T
+    calls = {"pb.summary": pb.summary, "az.summary": az.summary, "az.mcse": az.mcse}
+    table = pd.DataFrame({name(shape): medians(calls, shape) for shape in PEER_SHAPES}).T
+    return table.assign(**{"times as fast": table["az.summary"] / table["pb.summary"]})
 
 
 def interfaces(folder):
@@ -120,28 +98,62 @@ def interfaces(folder):
         program = Path(sys.executable).with_name("pymc-burnin")
         return lambda path: subprocess.run([program, *words, path], check=True, capture_output=True)
 
+    def of(function, *arguments, **options):
+        return lambda data: function(data, *arguments, **options)
+
+    def counts(data):
+        return (data + 1).clip(0).round().astype(int)
+
+    def all_far(data):
+        return data + 25 * 0.9 ** xr.DataArray(np.arange(data.sizes["draw"]), dims="draw")
+
+    def saved(function, **options):
+        return lambda data: function(data, **options).savefig(folder / "plot.png")
+
+    def eight(data):
+        return tree(data[["v0"]].isel(d0=slice(8)))
+
+    # Each call with the ArviZ call nearest to it.
     calls = {
-        "`summary` of a DataTree": (tree, pb.summary),
-        "`summary` of an array": (stacked, pb.summary),
-        "`summary` of a DataFrame": (frame, pb.summary),
-        "`summary` of a netCDF file": (netcdf, pb.summary),
-        "`summary` of a Zarr store": (zarr, pb.summary),
-        '`summary(recipe="l2")`': lambda data: pb.summary(data, recipe="l2"),
-        '`summary(recipe="lp")`': lambda data: pb.summary(data, recipe="lp"),
-        "`summary(ci_prob=0.89)`": lambda data: pb.summary(data, ci_prob=0.89),
-        "`trim`": (tree, pb.trim),
-        "`draws_needed` of a Diagnosis": (pb.diagnose, lambda found: pb.draws_needed(found, 0.01)),
-        "`estimate_sd` of a Diagnosis": (pb.diagnose, pb.estimate_sd),
-        "`estimate_quantile` of a Diagnosis": (pb.diagnose, lambda f: pb.estimate_quantile(f, 0.1)),
-        "`estimate_mean` of a function of all scalars": (
-            pb.diagnose,
-            lambda f: pb.estimate_mean(f, abs),
-        ),
-        "new process: `import pymc_burnin`": (netcdf, python("import pymc_burnin")),
-        "new process: `pymc-burnin --help`": (netcdf, command("--help")),
-        "new process: `pymc-burnin summary`": (netcdf, command("summary")),
+        "`summary` of a DataTree": (tree, pb.summary, "az.summary"),
+        "`summary` of an array": (stacked, pb.summary, "az.summary"),
+        "`summary` of a DataFrame": (frame, pb.summary, "az.summary"),
+        "`summary` of a netCDF file": (netcdf, pb.summary, "az.summary"),
+        "`summary` of a Zarr store": (zarr, pb.summary, "az.summary"),
+        "`summary` of counts": (counts, pb.summary, "az.summary"),
+        "`summary`, every scalar far out": (all_far, pb.summary, "az.summary"),
+        '`summary(var_names="v1")`': (tree, of(pb.summary, "v1"), "az.summary"),
+        '`summary(recipe="l2")`': (tree, of(pb.summary, recipe="l2"), "az.summary"),
+        "`summary(ci_prob=0.89)`": (tree, of(pb.summary, ci_prob=0.89), "az.summary"),
+        '`summary(kind="all")`': (tree, of(pb.summary, kind="all"), "az.summary"),
+        "`trim`": (tree, pb.trim, "az.summary"),
+        "`draws_needed` of a Diagnosis": (pb.diagnose, of(pb.draws_needed, 0.01), "az.ess"),
+        "`estimate_mean` of a function": (pb.diagnose, of(pb.estimate_mean, abs), "az.mcse"),
+        "`estimate_sd`": (pb.diagnose, pb.estimate_sd, "az.mcse, sd"),
+        "`estimate_quantile`": (pb.diagnose, of(pb.estimate_quantile, 0.1), "az.mcse, quantile"),
+        "`plot_burnin`": (pb.diagnose, saved(pb.plot_burnin), "az.plot_trace_dist"),
+        "`plot_error_bound`": (pb.diagnose, saved(pb.plot_error_bound), "az.plot_ess_evolution"),
+        "`plot_spectrum`": (pb.diagnose, saved(pb.plot_spectrum), "az.plot_autocorr"),
+        "`plot_convergence`": (pb.diagnose, saved(pb.plot_convergence), "az.plot_autocorr"),
+        "`pymc-burnin summary`, a new process": (netcdf, command("summary"), "import arviz"),
     }
-    return pd.DataFrame({name(shape): medians(calls, shape) for shape in INTERFACE_SHAPES})
+    nearest = {
+        "az.summary": az.summary,
+        "az.ess": az.ess,
+        "az.mcse": az.mcse,
+        "az.mcse, sd": of(az.mcse, method="sd"),
+        "az.mcse, quantile": of(az.mcse, method="quantile", prob=0.1),
+        "az.plot_trace_dist": (eight, saved(az.plot_trace_dist, compact=False)),
+        "az.plot_ess_evolution": (eight, saved(az.plot_ess_evolution)),
+        "az.plot_autocorr": (eight, saved(az.plot_autocorr)),
+        "import arviz": (netcdf, python("import arviz")),
+    }
+    table = pd.DataFrame({"beside": {call: peer for call, (_, _, peer) in calls.items()}})
+    for shape in INTERFACE_SHAPES:
+        times = medians({call: parts[:2] for call, parts in calls.items()} | nearest, shape)
+        table[f"{name(shape)}, s"] = times
+        table[f"{name(shape)}, times as fast"] = table["beside"].map(times) / times
+    return table
 
 
 def growth():

@@ -82,9 +82,7 @@ def _of_statistics(
             continue
         level = order_statistics(ordered, np.full(len(block), prob))
         # Ties with the level count on the side that leaves the probability nearer to a half.
-        upper = (ordered < level[:, None]).mean(axis=1) + (ordered <= level[:, None]).mean(
-            axis=1
-        ) < 1
+        upper = (level <= ordered[:, ordered.shape[1] // 2]) & (level < ordered[:, -1])
         events = (block < each(np.where(upper, np.nextafter(level, np.inf), level))) + undefined
         below = _bounded(events, epsilon, index, found, [], source)
         ends = order_statistics(ordered, prob + np.outer([-Z_95, Z_95], below.rmse))

@@ -4,8 +4,8 @@ For a reversible chain E f(X_t) - pi(f) is such a mixture, which is Rudolf's bur
 candidate shape has one Gaussian amplitude, so its evidence and its bias have closed forms.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import chdtrc
@@ -48,16 +48,12 @@ class Decay:
 def fit_decay(series: Array, noise: Noise, start: int, *, far: bool) -> Decay:
     """Fit one ``(chain, draw)`` series that begins at draw `start`, after a `far` start or not."""
     chains, draws = series.shape
-    # Bins grow from one draw, and the second half is tiled by bins as wide as the last of those.
-    growing = SPACING ** np.arange(np.log(draws / 2) / np.log(SPACING))
-    even = np.linspace(draws / 2, draws, round(1 / (1 - 1 / SPACING)) + 1)
-    edges = np.unique(np.concatenate([[0], growing, even]).astype(int))
-    widths, left = np.diff(edges), draws - edges[:-1]
+    shapes = _shapes(draws)
+    edges, widths = shapes.edges, np.diff(shapes.edges)
     means = np.add.reduceat(series, edges[:-1], axis=1, dtype=float) / widths - noise.centre
     white = _whitening(edges, means.mean(axis=0), noise)
 
-    time, prior, basic, mixed = _shapes(edges)
-    whitened, observed = mixed(basic / widths @ white.T), white @ means.mean(axis=0)
+    whitened, observed = shapes.means @ white.T, white @ means.mean(axis=0)
     information, score = np.vecdot(whitened, whitened), whitened @ observed
     # Short of a far start, what the chains do not share is an excursion, and counts as noise.
     best = whitened[(score**2 / np.maximum(information, EPSILON)).argmax()]
@@ -71,19 +67,16 @@ def fit_decay(series: Array, noise: Noise, start: int, *, far: bool) -> Decay:
     fall = np.log((noise.freedom + residual) / (noise.freedom + total))
     log_weight = (np.log(variance / spread) - (noise.freedom + len(widths) - 1) * fall) / 2
 
-    # A bound is conditional on the run outlasting its decays, so the prior fades past those.
-    prior = prior / (1 + (time * MIN_RELAXATIONS / (2 * draws)) ** 2)
-    own = np.exp(-(np.log2(time / noise.time) ** 2) * np.pi / 2)[: len(basic) // (2 + POWERS.size)]
+    prior, own = shapes.prior.copy(), np.exp(-(np.log2(shapes.times / noise.time) ** 2) * np.pi / 2)
     prior[: len(own)] *= 1 + OWN_RATE_ODDS ** (1 + far) * own
     weight = np.exp(log_weight - (peak := log_weight.max())) * prior
     evidence = peak + np.log(weight.sum() / (prior.sum() * len(spread)))
     squared = (weight * ((score / scale * variance) ** 2 + variance)).sum(axis=0) / weight.sum()
 
-    remaining = np.cumsum(basic[:, ::-1], axis=1)[:, ::-1] / left
-    bias, now = (squared @ mixed(part) ** 2 + EPSILON**4 for part in (remaining, basic / widths))
+    bias, now = squared @ shapes.squares + EPSILON**4
     # The mean over the kept draws is this share of the first one, which tells the decay time.
     share = np.minimum(np.sqrt(bias / now), 1 / 2)
-    times = np.maximum(left * share / (1 - share), 1)
+    times = np.maximum((draws - edges[:-1]) * share / (1 - share), 1)
     p_value = chdtrc(len(widths) - 1, residual.min())
     return Decay(float(evidence), float(p_value), start + edges[:-1], np.log(bias), times)
 
@@ -98,12 +91,24 @@ def _whitening(edges: Array, average: Array, noise: Noise) -> Array:
     return np.asarray(white - np.outer(level, level @ white) / (level @ level))
 
 
-def _shapes(edges: Array) -> tuple[Array, Array, Array, Callable[[Array], Array]]:
-    """Return each candidate's slowest time and prior, and the basic shapes' sums in each bin.
+@dataclass(frozen=True)
+class _Shapes:
+    """The candidates, which start at 1. The single decays come first, at these `times`."""
 
-    The last item extends anything that is linear in a basic shape to the pairs of decays.
-    """
-    times = SPACING ** np.arange(int(np.log(4 * edges[-1]) / np.log(SPACING))) / 2
+    edges: Array  # of the bins
+    times: Array
+    prior: Array
+    means: Array  # (candidate, bin)
+    squares: Array  # of the mean from each bin to the end, and of the mean in that bin
+
+
+@lru_cache(maxsize=16)
+def _shapes(draws: int) -> _Shapes:
+    # Bins grow from one draw, and the second half is tiled by bins as wide as the last of those.
+    growing = SPACING ** np.arange(np.log(draws / 2) / np.log(SPACING))
+    even = np.linspace(draws / 2, draws, round(1 / (1 - 1 / SPACING)) + 1)
+    edges = np.unique(np.concatenate([[0], growing, even]).astype(int))
+    times = SPACING ** np.arange(int(np.log(4 * draws) / np.log(SPACING))) / 2
     t, walked = edges / times[:, None], np.minimum(edges / times[:, None], 2)
     laws = POWERS / (1 - POWERS) * (1 + t / POWERS) ** (1 - POWERS)
     basic = np.diff(np.stack([-np.exp(-t), walked - walked**2 / 4, *laws])) * times[:, None]
@@ -112,10 +117,10 @@ def _shapes(edges: Array) -> tuple[Array, Array, Array, Callable[[Array], Array]
     fast, slow = np.sort((np.array([first, second]) * len(times)).astype(int), axis=0)
     # One pair in seven has its two decays on opposite sides.
     share = np.where(np.arange(size.size) % 7, 1, -1) * LEAST_SLOW_SHARE**size * (slow > fast)
-    families = [times, times, np.tile(times, POWERS.size), times[slow]]
-    prior = [np.full(len(f), w / len(f)) for f, w in zip(families, FAMILY_WEIGHTS, strict=True)]
-
-    def mixed(rows: Array) -> Array:
-        return np.vstack([rows, rows[fast] + share[:, None] * rows[slow]])
-
-    return np.concatenate(families), np.concatenate(prior), basic.reshape(-1, t.shape[1] - 1), mixed
+    sums = np.vstack([*basic, basic[0, fast] + share[:, None] * basic[0, slow]])
+    slowest = [times, times, np.tile(times, POWERS.size), times[slow]]
+    weights = [np.full(len(f), w / len(f)) for f, w in zip(slowest, FAMILY_WEIGHTS, strict=True)]
+    # A bound is conditional on the run outlasting its decays, so the prior fades past those.
+    prior = np.hstack(weights) / (1 + (np.hstack(slowest) * MIN_RELAXATIONS / (2 * draws)) ** 2)
+    means, left = sums / np.diff(edges), np.cumsum(sums[:, ::-1], axis=1)[:, ::-1]
+    return _Shapes(edges, times, prior, means, np.square([left / (draws - edges[:-1]), means]))
