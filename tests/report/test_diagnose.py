@@ -91,7 +91,8 @@ def test_no_answer_is_an_error_that_names_the_cause(function):
 def test_draws_needed_is_near_the_exact_length():
     # Four chains of n draws of this AR(1) have a mean squared error of 3 / (4 n).
     exact = 3 / (4 * 0.005**2)
-    assert 0.95 < pb.draws_needed(ar(0.5, 4, 5000), target=0.005) / exact < 1.4
+    # The bound's margin of 14% asks for 30% more than that.
+    assert 1.1 < pb.draws_needed(ar(0.5, 4, 5000), target=0.005) / exact < 1.5
 
 
 def test_the_present_bound_needs_the_present_length(found):

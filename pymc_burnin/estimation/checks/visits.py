@@ -46,7 +46,9 @@ def offsets(run: Run) -> Finding | None:
     """In a run too short to bound, look for chains whose means differ beyond their wandering."""
     if run.chains == 1 or not few_relaxations(run):
         return None
-    for column in run.suspects:
+    between = run.scalars.batches[run.suspects].mean(axis=2, dtype=float).var(axis=1)
+    hidden = np.greater_equal(run.suspects, len(run.scalars.sd) - run.record.hidden)
+    for column in np.array(run.suspects)[np.lexsort([-between, hidden])].tolist():
         batches = run.scalars.batches[column].astype(float)
         low = fft.dct(batches, norm="ortho")
         wander = low[:, 1 : LEADING + 1]
