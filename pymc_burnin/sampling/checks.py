@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from pymc_burnin.report.diagnosis import Diagnosis
-from pymc_burnin.report.problems import sentences
+from pymc_burnin.report.problems import Status, sentences
 from pymc_burnin.sampling.groups import Groups, count_draws, join, set_aside, split
 
 
@@ -81,6 +81,8 @@ class Check:
             elif self.found and self.found.divergences:
                 parts.append("Divergences keep it there: reparameterise, or raise target_accept.")
         parts += sentences(self.found.problems if self.found else [])
+        if self.found and self.found.status is Status.MISSED_MODE:
+            parts.append("pb.diagnose(trace, model=model).problems[0] is that problem.")
         for error in [error for error in failures if not isinstance(error, KeyboardInterrupt)][:1]:
             parts.append(f"The cause:\n{''.join(traceback.format_exception(error))}")
         return " ".join(parts)
