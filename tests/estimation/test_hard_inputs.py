@@ -309,3 +309,20 @@ def test_one_slow_column_is_found_among_thousands_whose_noise_changes_nothing():
 def test_a_run_that_ends_in_zeros_is_frozen(written):
     draws = (ar(0.3, 4, 1000, 3) > 0) * (written > T)[:, None]
     assert examine(draws).status == "frozen"
+
+
+def test_an_early_visit_to_another_mode_is_not_hidden_by_a_cut():
+    draws = ar(0.3)
+    draws[1, 25:110] += 8
+    assert refused(draws, "not settled").chain == 1
+
+
+def test_a_rotation_that_never_repeats_itself_has_no_gap():
+    angle = T + np.random.default_rng(0).uniform(0, 6, (4, 1))
+    assert "6.28 draws" in refused(np.dstack([np.cos(angle), np.sin(angle)]), "periodic").evidence
+
+
+def test_a_slow_rate_that_the_screen_passes_over_is_seen_in_its_own_column():
+    draws = ar(0.9, 4, 4000, 100)
+    draws[..., 7] = 0.07**0.5 * ar(0.99, 4, 4000, seed=1) + 0.93**0.5 * ar(0, 4, 4000, seed=2)
+    assert 0.98 < examine(draws).beta_upper < 0.999
