@@ -15,9 +15,6 @@ from pymc_burnin.estimation.risks import Z_LIMIT
 
 # A half must hold this many batches for their covariance to show a direction.
 MIN_BATCHES = 12
-# Functions that are not linear carry this much added noise in the search. Without it, their small
-# differences single out one rare excursion and pass it off as a slow mode.
-NONLINEAR_RIDGE = 0.005
 
 
 @dataclass(frozen=True)
@@ -112,9 +109,10 @@ def _half(values: Array, features: Features, chosen: Array, levels: int) -> Half
     nonlinear = np.arange(count) >= features.linear
     slowness = np.log1p(np.diagonal(batches, axis1=1, axis2=2)).sum(axis=0) * chosen * nonlinear
     used = chosen & (~nonlinear | (slowness >= np.sort(slowness)[-2 * LEADING :][0]))
-    ridged = (variance / steps + np.diag(NONLINEAR_RIDGE * nonlinear))[np.ix_(used, used)]
-    sizes, directions = np.linalg.eigh(ridged)
-    # Directions smaller than this are the rounding of single precision.
+    # Directions smaller than this are the rounding of single precision. The floor keeps some.
+    sizes, directions = np.linalg.eigh(
+        (variance / steps + EPSILON**2 * np.eye(count))[used][:, used]
+    )
     real = sizes > EPSILON**1.5 * sizes[-1]
     white = np.zeros((count, real.sum()))
     white[used] = directions[:, real] / np.sqrt(sizes[real])
