@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from pymc_burnin import theory
 from pymc_burnin.adapters.rows import checked, choose_rows
 from pymc_burnin.adapters.slabs import SAMPLE_DIMS
 from pymc_burnin.adapters.stacking import FILE_ROW
@@ -19,14 +18,14 @@ from pymc_burnin.estimation.bounds.constants import find_constants
 from pymc_burnin.estimation.bounds.derived import bound_statistics
 from pymc_burnin.estimation.columns import Array, columns_from
 from pymc_burnin.estimation.findings import Evidence, Finding
-from pymc_burnin.report import headline
+from pymc_burnin.report import headline, planning
 from pymc_burnin.report.causes import funnel, remedy_for
 from pymc_burnin.report.figures import Approach, Figures, approach_of
 from pymc_burnin.report.modes import judge
 from pymc_burnin.report.problems import NoAnswerError, Problem, Status, describe, sentences
 from pymc_burnin.report.recorded import recorded_mode
 from pymc_burnin.report.table import to_within
-from pymc_burnin.report.targets import Target, allowed_errors, check_probability
+from pymc_burnin.report.targets import Target
 from pymc_burnin.report.threads import one_blas_thread
 from pymc_burnin.report.units import cut_in_file_units
 from pymc_burnin.search.records import Search
@@ -236,34 +235,11 @@ class Diagnosis:
 
     def shortfall(self, target: Target, quantiles: Sequence[float] | None = None) -> float:
         """Return the largest ratio of a bound to its target: at most 1 if the target is met."""
-        rows, allowed = self._targeted(target)
-        if self.void:
-            return np.inf
-        ratios = np.array(
-            [part.rmse[rows] / allowed for part in [self.figures, *self._quantiles(quantiles)]]
-        )
-        return float(np.where(np.isnan(ratios), np.inf, ratios).max(initial=0))
+        return planning.shortfall(self, target, quantiles)
 
     def draws_needed(self, target: Target, quantiles: Sequence[float] | None = None) -> int:
         """Return the kept draws in each chain at which every bound meets the target."""
-        rows, allowed = self._targeted(target)
-        if np.isinf(self.shortfall(target)):
-            raise self.no_answer("number of draws")
-        if rows.size == 0:
-            raise NoAnswerError("No number of draws: every variable in the target is constant.")
-        if np.isinf(self.shortfall(target, quantiles)):
-            findings = [f for part in self._quantiles(quantiles) for f in part.findings]
-            reasons = sentences(describe([f for f in findings if f.column in rows], self.trace))
-            raise NoAnswerError(" ".join(["No number of draws.", *reasons]))
-        curves = [part.curve[rows] for part in [self.figures, *self._quantiles(quantiles)]]
-        floors = np.max([curve.floor * curve.scale / allowed for curve in curves], axis=0)
-        if floors.max() >= 1:
-            raise NoAnswerError(headline.out_of_reach(self, int(rows[floors.argmax()])))
-
-        def excess(n: Array) -> float:
-            return float(max((curve.rmse(n) / allowed).max() for curve in curves) ** 2)
-
-        return int(theory.least_draws(excess, 1.0))
+        return planning.draws_needed(self, target, quantiles)
 
     def no_answer(self, what: str) -> NoAnswerError:
         """Return the error that says why there is no `what`."""
@@ -289,19 +265,5 @@ class Diagnosis:
             value, bound = (values[self.rows == column][0] for values in self.medians)
             median = f"{to_within(value, bound)}, with an error bound of {bound:.2g}"
             return f"Report its median instead: {median}. pb.estimate_quantile gives others."
-        return (
-            remedy_for(self.whole, run, self.settled or 0, column)
-            if finding.evidence in MIXING
-            else None
-        )
-
-    def _quantiles(self, quantiles: Sequence[float] | None) -> list[Any]:
-        probs = [] if quantiles is None else np.ravel(quantiles).tolist()
-        return self.statistics([check_probability(prob, "Each of quantiles") for prob in probs])
-
-    def _targeted(self, target: Target) -> tuple[Array, Array]:
-        figures = self.figures
-        sd = np.where(np.isnan(figures.mean), 1, figures.curve.scale)
-        allowed = allowed_errors(target, self.trace, sd)
-        rows = np.flatnonzero(~np.isnan(allowed) & (sd > 0))
-        return rows, allowed[rows]
+        mixing = finding.evidence in MIXING
+        return remedy_for(self.whole, run, self.settled or 0, column) if mixing else None

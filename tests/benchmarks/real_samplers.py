@@ -1,11 +1,11 @@
-"""Score `pb.diagnose` on real samplers, beside ArviZ's MCSE and R-hat.
+"""Score `pb.diagnose` on real samplers, beside ArviZ's checks and MCSE.
 
 Missing runs are drawn first, which takes about half an hour for all of them. They are kept in
 the cache folder, so scoring again is quick. Empty it after changing a model or a sampler.
 
-Every element of every variable is scored. `miss` counts a refusal as no miss; `answered_miss` and
-`width` are over the runs that got a bound. Widths are relative to the true RMSE at the best fixed
-cut. ArviZ sees the uncut draws, and `rhat` is the share of runs with an R-hat above 1.01.
+Every element of every variable is scored. `miss` counts only the runs that got an error.
+ArviZ sees the uncut draws, and is
+used as advised: its MCSE counts if R-hat, ESS and the divergences pass.
 """
 
 import argparse
@@ -26,7 +26,7 @@ from tests.benchmarks import scoring
 from tests.benchmarks.samplers import PAIRINGS
 
 ROUND = 10  # runs of each pairing at a time, so that an interrupted cache has some of each
-RHAT_LIMIT = 1.01  # the advice of Vehtari et al. (2021)
+RHAT_LIMIT, LEAST_ESS = 1.01, 400  # the advice of Vehtari et al. (2021)
 
 
 def flatten(values, names):
@@ -45,18 +45,25 @@ def prepared(pairing):
 
 
 def draw(pairing, run):
-    """One run as the sampler gave it, with the truth and ArviZ's verdict on the uncut draws."""
+    """One run as the sampler gave it, with the truth."""
     means, sample = prepared(pairing)
     trace = sample(zlib.crc32(f"{pairing.name} {run}".encode()))
     groups = {name: trace[name].to_dataset() for name in ("posterior", "sample_stats")}
     tree = xr.DataTree.from_dict(groups)
     tree.attrs = trace.attrs
-    return {
-        "trace": tree,
-        "means": means,
-        "mcse": flatten(arviz_stats.mcse(groups["posterior"]), means),
-        "rhat": flatten(arviz_stats.rhat(groups["posterior"]), means),
-    }
+    return {"trace": tree, "means": means}
+
+
+def arviz(record):
+    """ArviZ's MCSE, or no error where its checks fail."""
+    draws, stats = record["trace"]["posterior"].to_dataset(), record["trace"]["sample_stats"]
+    rhat, ess, mcse = (
+        flatten(function(draws), record["means"])
+        for function in (arviz_stats.rhat, arviz_stats.ess, arviz_stats.mcse)
+    )
+    diverged = "diverging" in stats and stats["diverging"].any()
+    fails = (rhat > RHAT_LIMIT).any() or (ess < LEAST_ESS).any() or diverged
+    return scoring.Answer(0, mcse + (np.inf if fails else 0))
 
 
 def fill(folder, pairings, runs):
@@ -97,23 +104,13 @@ def score(records):
     sd = np.median(deviations[:, :, by_cut.shape[1] // 2 :].std(axis=(1, 2)), axis=0)
     names = list(records[0]["means"])
     answers = [scoring.diagnose(r["trace"], lambda bound: flatten(bound, names)) for r in records]
-    bounded = [run for run, answer in enumerate(answers) if np.isfinite(answer.error).any()]
-    ours = scoring.accuracy(by_cut, sd, answers)
-    given = scoring.accuracy(by_cut[bounded], sd, [answers[i] for i in bounded]) if bounded else {}
-    arviz = scoring.accuracy(by_cut, sd, [scoring.Answer(0, r["mcse"]) for r in records])
-    rhat = np.array([record["rhat"].max() for record in records])  # needs two chains
-    return {
-        "runs": len(records),
-        "n0": ours["n0"],
-        "miss": ours["miss"],
-        "answered_miss": given.get("miss"),
-        "width": given.get("width"),
-        "refused": ours["refused"],
-        "refusal": scoring.leading_refusal(answers),
-        "mcse_miss": arviz["miss"],
-        "mcse_width": arviz["width"],
-        "rhat": np.mean(rhat > RHAT_LIMIT) if deviations.shape[1] > 1 else None,
-    }
+    row = {}
+    for prefix, given in (("", answers), ("arviz_", [arviz(record) for record in records])):
+        runs = [run for run, answer in enumerate(given) if np.isfinite(answer.error).any()]
+        stated = scoring.accuracy(by_cut[runs], sd, [given[run] for run in runs]) if runs else {}
+        row[f"{prefix}refused"] = scoring.accuracy(by_cut, sd, given)["refused"]
+        row[f"{prefix}miss"] = stated.get("miss")
+    return {"n0": np.median([answer.n0 for answer in answers]), **row}
 
 
 def main():
@@ -137,7 +134,9 @@ def main():
         if not (records := load(args.cache, pairing, args.runs)):
             parser.error(f"{args.cache} holds no run of {pairing.name}")
         rows[pairing.name] = score(records)
-    print(scoring.markdown(pd.DataFrame(rows.values(), list(rows)), "pairing"))
+    table = pd.DataFrame(rows.values(), list(rows), dtype=float)
+    table.loc["mean"] = table.drop(columns="n0").mean()
+    print(scoring.markdown(table, "pairing"))
 
 
 if __name__ == "__main__":
