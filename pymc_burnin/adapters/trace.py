@@ -62,15 +62,13 @@ class Trace:
         """Label a value for each column. `leading` gives the coordinates of any axes before it."""
         if taken := [name for name in leading if name in self.layout or name in self.dataset.dims]:
             raise ValueError(f"The result needs the name {taken[0]!r}; rename it in the draws.")
+        values = values.copy()  # so that a caller who changes the result changes nothing else
         variables = {
             name: ((*leading, *own), values[..., part].reshape((*values.shape[:-1], *own.values())))
             for name, (part, own) in self.layout.items()
         }
-        along_samples = [
-            name for name, c in self.dataset.coords.items() if set(c.dims) & set(SAMPLE_DIMS)
-        ]
-        coords = self.dataset.coords.to_dataset().drop_vars(along_samples).coords
-        return xr.Dataset(variables, coords).assign_coords(leading)
+        result = xr.Dataset(variables, self._own_coords)
+        return result.assign_coords(leading) if leading else result
 
     def labels(self) -> list[str]:
         """Name every column as the rows of ``az.summary`` are named."""
@@ -92,6 +90,12 @@ class Trace:
             return "log density"
         name, isel = self.locate(column)
         return _row_name(name, [f"{self._along(dim)[index]}" for dim, index in isel.items()])
+
+    @cached_property
+    def _own_coords(self) -> xr.Coordinates:
+        coords = self.dataset.coords
+        along_samples = [name for name, c in coords.items() if set(c.dims) & set(SAMPLE_DIMS)]
+        return coords.to_dataset().drop_vars(along_samples).coords
 
     @cached_property
     def _names(self) -> list[Hashable]:

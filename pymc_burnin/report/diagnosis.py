@@ -130,22 +130,22 @@ class Diagnosis:
         columns = columns_from(self.whole.columns(), found.skipped)
         return find_constants(columns, found.run, self.beta, found.settings, found.skipped)
 
-    @cached_property
+    @property
     def mean(self) -> xr.Dataset:
         """The mean of the kept draws, or of all draws if there is no `n0`."""
         return self.trace.labelled(self.figures.mean)
 
-    @cached_property
+    @property
     def sd(self) -> xr.Dataset:
         """The standard deviation of the same draws."""
         return self.trace.labelled(self.figures.sd)
 
-    @cached_property
+    @property
     def rmse_bound(self) -> xr.Dataset:
         """The 95% upper limit on the root mean square error of each `mean`, bias included."""
         return self.trace.labelled(self.figures.rmse)
 
-    @cached_property
+    @property
     def rmse_worst_case(self) -> xr.Dataset:
         """The theorem's bound at `beta_upper`, for any function of each variable's size."""
         return self.trace.labelled(self.figures.worst_case)
@@ -196,7 +196,7 @@ class Diagnosis:
 
     def statuses(self) -> Array:
         """Return the status of each scalar, in the order of the summary's rows."""
-        return self.figures.status
+        return self.figures.status.copy()
 
     def with_search(self, search: Search) -> "Diagnosis":
         """Return the same diagnosis, judged against a search for modes that was already made."""

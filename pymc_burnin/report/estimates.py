@@ -1,7 +1,7 @@
 """Estimates with bounds and confidence intervals: means of any function, sds and quantiles."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -53,12 +53,12 @@ class Estimate:
         self.problems: list[Problem] = of_run + describe(own, trace)
         self.flat_value, self.flat_bound = values[: trace.size], bounds[: trace.size]
 
-    @cached_property
+    @property
     def value(self) -> xr.Dataset:
         """The estimates."""
         return self._trace.labelled(self.flat_value)
 
-    @cached_property
+    @property
     def rmse_bound(self) -> xr.Dataset:
         """The 95% upper limit on the root mean square error of each `value`."""
         return self._trace.labelled(self.flat_bound)

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import xarray as xr
-from scipy.special import expit
+from scipy.special import expit, ndtr
 
 import pymc_burnin as pb
 from pymc_burnin.report.diagnose import examine
@@ -126,3 +126,19 @@ def test_a_function_cannot_change_the_trace():
 def test_an_estimate_survives_pickling(estimate):
     made = estimate(posterior())
     xr.testing.assert_identical(pickle.loads(pickle.dumps(made)).interval(), made.interval())
+
+
+def test_changing_a_result_changes_no_later_one():
+    found = pb.diagnose(posterior())
+    table, estimate = pb.summary(found), pb.estimate_mean(found)
+    for result in (found.mean, found.sd, found.rmse_bound, estimate.value, estimate.rmse_bound):
+        result["theta"].values[:] = 9
+        result["mu"] = 9
+    assert pb.summary(found).equals(table)
+    assert found.rmse_bound["mu"] == estimate.rmse_bound["mu"] == table.loc["mu", "rmse_bound"]
+
+
+@pytest.mark.parametrize(("index", "least", "most"), [(1.3, 27, 30), (1.5, 23, 30), (4, 0, 1)])
+def test_a_one_sided_tail_without_a_variance_is_refused(index, least, most):
+    runs = [examine(ndtr(ar(0.3, seed=seed)) ** (-1 / index)) for seed in range(30)]
+    assert least <= [found.status for found in runs].count("heavy tail") <= most

@@ -6,7 +6,6 @@ import numpy as np
 
 from pymc_burnin.estimation.columns import Array, batch_means
 from pymc_burnin.estimation.functions.survey import batch_length
-from pymc_burnin.estimation.risks import Z_LIMIT
 
 NORMAL_KURTOSIS = 3.0
 # The variance is finite only if the tail's Pareto shape is under 1/2.
@@ -32,7 +31,8 @@ def infinite_variance(series: Array, kurtosis: Array, time: Array, tested: int) 
     for row in np.flatnonzero(kurtosis > np.sqrt(size) / 2):
         # ArviZ fits the largest 3 sqrt(N) draws, with the standard error of Smith (1987).
         error = (1 + MAX_SHAPE) * np.sqrt(np.sqrt(time[row] / size) / 3)
-        margin = np.sqrt(Z_LIMIT**2 + np.log(tested)) * error
+        # A lone, quick series is judged by its estimate. Many series or sticky ones err more.
+        margin = np.sqrt(np.log(tested * time[row])) * error
         distance = np.abs(series[row] - np.median(series[row])).astype(float)
         # A column with few values, such as an indicator, has no tail.
         if error < MAX_SHAPE / 2 and np.unique(distance).size > 3 * np.sqrt(size):
