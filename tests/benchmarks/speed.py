@@ -111,7 +111,8 @@ def interfaces(folder):
         return lambda data: function(data, **options).savefig(folder / "plot.png")
 
     def eight(data):
-        return tree(data[["v0"]].isel(d0=slice(8)))
+        some = data[["v0"]].isel(d0=slice(8))
+        return tree(some.assign_coords({dim: range(size) for dim, size in some.sizes.items()}))
 
     # Each call with the ArviZ call nearest to it.
     calls = {
