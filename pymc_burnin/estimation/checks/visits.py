@@ -21,7 +21,10 @@ def lone_visit(run: Run) -> Finding | None:
     """Look for the only stay of any chain in a region that the others never come near."""
     for column in run.suspects:
         batches = run.scalars.batches[column].astype(float)
-        between = np.mean(batches**2)
+        # The draws have variance 1, and what the batches do not hold of it lies within them.
+        within = max(1 - np.vdot(batches, batches) / batches.size, 0)
+        if np.ptp(batches) <= MIN_SEPARATION * np.sqrt(within):
+            continue
         batches -= np.median(batches)
         chain, peak = np.unravel_index(np.abs(batches).argmax(), batches.shape)
         there = 2 * batches * batches[chain, peak] > batches[chain, peak] ** 2
@@ -33,9 +36,7 @@ def lone_visit(run: Run) -> Finding | None:
             continue
         level, others = abs(np.median(batches[there])), batches[~there]
         record = np.abs(others).max() * record_factor(run.tested, others.size, FALSE_REFUSAL)
-        # The draws have variance 1, and what the batches do not hold of it lies within them.
-        spread = np.sqrt(max(1 - between, 0) + others.var())
-        if level > max(record, MIN_SEPARATION * spread):
+        if level > max(record, MIN_SEPARATION * np.sqrt(within + others.var())):
             start, end = run.cut.draw + (visit[[0, -1]] + [0, 1]) * batch_length(run.kept)
             span = {"start": start, "end": end}
             return Finding(Evidence.ONE_VISIT, column, int(chain), ADVICE_FACTOR * run.draws, span)
