@@ -52,6 +52,7 @@ class Evidence(Enum):
         self.status = status
 
 
+ONE_COLUMN = (Status.MISSING_VALUES, Status.HEAVY_TAIL)
 _POSITIONS = ("draw", "start", "end")
 
 
@@ -68,7 +69,7 @@ class Finding:
     @property
     def of_one_column(self) -> bool:
         """Whether it says nothing of the run, and so counts only if its column is reported."""
-        return self.evidence.status in (Status.MISSING_VALUES, Status.HEAVY_TAIL)
+        return self.evidence.status in ONE_COLUMN
 
     @property
     def voids_run(self) -> bool:

@@ -14,16 +14,14 @@ from pymc_burnin.adapters.slabs import SAMPLE_DIMS
 from pymc_burnin.adapters.trace import Coords, Trace, VarNames
 from pymc_burnin.estimation.bounds import derived
 from pymc_burnin.estimation.columns import Array
-from pymc_burnin.estimation.findings import Evidence, Finding
+from pymc_burnin.estimation.findings import ONE_COLUMN, Evidence, Finding
 from pymc_burnin.estimation.settings import Recipe
 from pymc_burnin.report.diagnose import examine, options_in
 from pymc_burnin.report.diagnosis import Diagnosis
-from pymc_burnin.report.problems import Problem, Status, describe, warn
+from pymc_burnin.report.problems import Problem, describe, warn
 from pymc_burnin.report.table import SummaryTable
 from pymc_burnin.report.targets import check_probability
 from pymc_burnin.report.threads import one_blas_thread
-
-ONE_COLUMN = (Status.MISSING_VALUES, Status.HEAVY_TAIL)
 
 
 class Estimate:
