@@ -1,10 +1,11 @@
 """What a sampler records about its own run, under the names that ArviZ's converters give."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import xarray as xr
+from numpy.lib.stride_tricks import sliding_window_view
 
 from pymc_burnin.adapters import Variable
 from pymc_burnin.adapters.slabs import SAMPLE_DIMS
@@ -16,6 +17,11 @@ SMC_STAT = "log_marginal_likelihood"
 APPROXIMATE = "approximate_draws"
 # Groups that pymc-extras adds to Pathfinder's draws and to a Laplace approximation.
 APPROXIMATION_GROUPS = ("pathfinder", "lbfgs", "optimizer_result")
+# The mean acceptance of a trajectory, as PyMC and nutpie name it.
+ACCEPTANCE = ("acceptance_rate", "mean_tree_accept")
+# NUTS is tuned to accept 80%. One bad trajectory can be an unlucky momentum, but this many in a row
+# that accept under this share show a place where the step is far too long.
+STALL_DRAWS, STALL_ACCEPTANCE = 3, 0.01
 
 
 def is_markov(stats: xr.Dataset, origin: Mapping[Any, Any]) -> bool:
@@ -35,14 +41,27 @@ def is_ensemble(origin: Mapping[Any, Any]) -> bool:
     return origin.get("inference_library") == "emcee"
 
 
-def flag(stats: xr.Dataset, *names: str) -> Array | None:
+def flag(
+    stats: xr.Dataset, *names: str, where: Callable[[Array], Array] = lambda values: values == 1
+) -> Array | None:
     """Return where a statistic is set by any step method, as ``(chain, draw)``."""
     found = None
     for variable in _recorded(stats, names):
         values = variable.transpose(*SAMPLE_DIMS, ...).values
-        is_set = (values == 1).reshape(*values.shape[:2], -1).any(axis=2)
+        is_set = where(values).reshape(*values.shape[:2], -1).any(axis=2)
         found = is_set if found is None else found | is_set
     return found
+
+
+def failures(stats: xr.Dataset) -> Array | None:
+    """Mark each divergence and the first draw of each stall; None if the sampler has neither."""
+    diverging = flag(stats, "diverging")
+    rejected = flag(stats, *ACCEPTANCE, where=lambda rate: rate < STALL_ACCEPTANCE)
+    if diverging is None or rejected is None:
+        return diverging
+    padded = np.pad(rejected, [(0, 0), (1, STALL_DRAWS - 1)])
+    windows = sliding_window_view(padded, STALL_DRAWS + 1, axis=1)
+    return np.asarray(diverging | (windows[..., 1:].all(axis=2) & ~windows[..., 0]))
 
 
 def adapting_draws(stats: xr.Dataset) -> int:

@@ -52,8 +52,8 @@ def read_trace(
         adapting, notes = 0, [*notes, TUNING_NOTE]
     # The log density is a function of the ignored variables too, and would bring their faults back.
     hidden = [] if ignored else sampler.log_density(stats)
-    diverging, ensemble = sampler.flag(stats, "diverging"), sampler.is_ensemble(groups.origin)
-    record = SamplerRecord(markov, diverging, adapting, ensemble, len(hidden))
+    ensemble = sampler.is_ensemble(groups.origin)
+    record = SamplerRecord(markov, sampler.failures(stats), adapting, ensemble, len(hidden))
     aside = {name: whole.variables[name].isel(unpadded, missing_dims="ignore") for name in ignored}
     return Trace(draws, hidden, record, notes, aside, left_out, stats)
 

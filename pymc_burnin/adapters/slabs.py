@@ -3,14 +3,16 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
 
 from pymc_burnin.adapters import Variable
 from pymc_burnin.adapters.scratch import copy_unchunked, stored_chunk, with_progress
-from pymc_burnin.estimation.columns import BLOCK_VALUES, Array, Result, map_blocks
+from pymc_burnin.adapters.threads import THREADS, in_threads
+from pymc_burnin.estimation.columns import BLOCK_VALUES, Array, Result
 
 SAMPLE_DIMS = ("chain", "draw")
 # Values read at once: 64 MB, or up to 512 MB where that avoids decoding a stored chunk twice.
@@ -20,6 +22,11 @@ MAX_SLAB_VALUES = 2**26
 MAX_DECODINGS = 2
 # A trace this small (16 MB) is held as slabs between passes.
 HELD_VALUES = 2**21
+# A trace holds each draw's values together, so long chains are still read this many columns at a
+# time, as long as that leaves a slab this many blocks.
+BLOCK_COLUMNS, SLAB_BLOCKS = 16, 8
+# Values transposed at once, so that they stay in the fastest cache but one.
+TILE_VALUES = 2**14
 # Slabs handed to Dask at once, which bounds the results that wait in memory.
 DASK_BATCH = 16
 # A pass over this many values takes seconds, and shows its progress.
@@ -57,23 +64,29 @@ class DatasetColumns:
         values = self.size * self.chains * self.draws
         if self._on_dask or values > HELD_VALUES:
             return None
-        return [_gathered(*_arguments(slab, ())[:2]) for slab in self._slabs]
+        return [_gathered(*_arrays(slab)) for slab in self._slabs]
 
     def map(self, work: Callable[..., Result], *per_column: Array) -> Iterator[Result]:
         """Yield ``work(block, *parts)`` for each block of columns, in order."""
-        step = DASK_BATCH if self._on_dask else 1
-        starts: Iterable[int] = range(0, len(self._slabs), step)
+        starts: Iterable[int] = range(0, len(self._slabs), DASK_BATCH if self._on_dask else 1)
         if self.size * self.chains * self.draws > PROGRESS_VALUES:
             starts = with_progress(starts, "Reading draws")
-        for start in starts:
-            slabs = self._slabs[start : start + step]
-            if self._on_dask:
-                yield from _on_scheduler(work, slabs, per_column)
-            elif self._held:
-                parts = (array[slabs[0].columns] for array in per_column)
-                yield from map_blocks(work, self._held[start], *parts)
-            else:
-                yield from _run(work, *_arguments(slabs[0], per_column))
+        if self._on_dask:
+            batches = (self._slabs[start : start + DASK_BATCH] for start in starts)
+            return chain.from_iterable(_on_scheduler(work, slabs, per_column) for slabs in batches)
+        tasks = (task for at in starts for task in self._tasks(work, at, per_column))
+        if self.size * self.chains * self.draws <= BLOCK_VALUES:
+            return (task() for task in tasks)
+        # The next slab is read while the threads work on this one.
+        block = max(BLOCK_VALUES, BLOCK_COLUMNS * self.chains * self.draws)
+        return in_threads(tasks, ahead=max(SLAB_VALUES // block, THREADS))
+
+    def _tasks(
+        self, work: Callable[..., Result], at: int, per_column: Sequence[Array]
+    ) -> Iterator[Callable[[], Result]]:
+        slab = self._slabs[at]
+        values = self._held[at] if self._held else _gathered(*_arrays(slab))
+        return _tasks(work, values, [array[slab.columns] for array in per_column])
 
 
 def on_dask(variable: Variable) -> bool:
@@ -86,18 +99,28 @@ def _epsilon(dtype: Any) -> float:
     return float(np.finfo(dtype).eps) if dtype.kind == "f" else 0.0
 
 
-def _arguments(slab: _Slab, per_column: Sequence[Array]) -> tuple[list[Any], ...]:
-    """Return a slab's arrays, where chain and draw are in each, and its share of `per_column`."""
+def _arrays(slab: _Slab) -> tuple[list[Any], list[Any]]:
+    """Return a slab's arrays, and where chain and draw are in each."""
     # Reading through a copy keeps xarray from caching what comes from disk in the slab itself.
     arrays = [p.values if p._in_memory else p.copy(deep=False).data for p in slab.pieces]
-    axes = [piece.get_axis_num(SAMPLE_DIMS) for piece in slab.pieces]
-    return arrays, axes, [array[slab.columns] for array in per_column]
+    return arrays, [piece.get_axis_num(SAMPLE_DIMS) for piece in slab.pieces]
 
 
-def _run(
-    work: Callable[..., Result], arrays: list[Array], axes: list[Any], parts: list[Array]
-) -> Iterator[Result]:
-    return map_blocks(work, _gathered(arrays, axes), *parts)
+def _tasks(
+    work: Callable[..., Result], values: Array, parts: list[Array]
+) -> Iterator[Callable[[], Result]]:
+    """Cut ``(column, chain, draw)`` into blocks."""
+    step = max(BLOCK_VALUES // values[0].size, min(BLOCK_COLUMNS, len(values) // SLAB_BLOCKS), 1)
+    for start in range(0, len(values), step):
+        yield partial(_on_copy, work, *(array[start : start + step] for array in (values, *parts)))
+
+
+def _on_copy(work: Callable[..., Result], values: Array, *parts: Array) -> Result:
+    """Hand `work` a contiguous copy in double precision, which it may overwrite."""
+    block, step = np.empty(values.shape), max(TILE_VALUES // len(values), 1)
+    for row, start in product(range(values.shape[1]), range(0, values.shape[2], step)):
+        block[:, row, start : start + step] = values[:, row, start : start + step]
+    return work(block, *parts)
 
 
 def _gathered(arrays: list[Array], axes: list[Any]) -> Array:
@@ -112,8 +135,12 @@ def _on_scheduler(
 ) -> Iterator[Result]:
     import dask
 
-    task = dask.delayed(lambda *arguments: list(_run(work, *arguments)), pure=False)
-    for results in dask.compute(*(task(*_arguments(slab, per_column)) for slab in slabs)):
+    @dask.delayed(pure=False)  # type: ignore[untyped-decorator]
+    def run(arrays: list[Array], axes: list[Any], parts: list[Array]) -> list[Result]:
+        return [task() for task in _tasks(work, _gathered(arrays, axes), parts)]
+
+    runs = (run(*_arrays(slab), [array[slab.columns] for array in per_column]) for slab in slabs)
+    for results in dask.compute(*runs):
         yield from results
 
 

@@ -1,24 +1,22 @@
 """The one reader of text tables. pandas parses the rows; this keeps track of their lines."""
 
 import io
-import os
-from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from pymc_burnin.adapters.header import BLANK, COMMENT, Header, read_header
+from pymc_burnin.adapters.threads import in_threads
 from pymc_burnin.estimation.columns import Array
 
 # A text file is held in memory as numbers, which take about twice its size while it is read.
 MAX_TEXT_BYTES = 2**33
 # Blocks are parsed side by side. pandas pays for each column of each, so wide ones are larger.
 BLOCK_BYTES, BLOCK_BYTES_A_COLUMN, MAX_BLOCK_BYTES = 2**21, 2**13, 2**27
-MAX_THREADS = 4
 # An unfinished last line is compared with this many before it, if there are enough to go by.
 COMPARED_LINES, LEAST_COMPARED = 200, 20
 
@@ -60,7 +58,7 @@ def read_table(path: Path) -> Table:
     header = read_header(path)
     comments = {n: line for n, line in enumerate(header.top, 1) if COMMENT.match(line)}
     blocks, headers, notes, start = [], [], [], len(header.top) + 1
-    for block in _blocks(path, header):
+    for block in in_threads(_blocks(path, header)):
         if block.fault:
             raise ValueError(f"Line {start + block.fault[0]} {block.fault[1]}")
         comments |= {start + n: line for n, line in block.comments.items()}
@@ -92,11 +90,9 @@ def copy_lines(source: Path, target: Path, dropped: Array) -> None:
         copy.writelines(line for n, line in enumerate(lines, 1) if n not in skipped)
 
 
-def _blocks(path: Path, header: Header) -> Iterator[_Block]:
+def _blocks(path: Path, header: Header) -> Iterator[Callable[[], _Block]]:
     size = int(np.clip(header.width * BLOCK_BYTES_A_COLUMN, BLOCK_BYTES, MAX_BLOCK_BYTES))
-    threads = min(os.cpu_count() or 1, MAX_THREADS)
-    waiting: deque[Future[_Block]] = deque()
-    with path.open("rb") as file, ThreadPoolExecutor(threads) as pool:
+    with path.open("rb") as file:
         file.seek(len("".join(header.top).encode(errors="surrogateescape")))
         # A running job goes on writing. What it adds from now on is for the next reading.
         left, last = path.stat().st_size - file.tell(), False
@@ -104,9 +100,7 @@ def _blocks(path: Path, header: Header) -> Iterator[_Block]:
             last = left < size + size // 4
             data = file.read(max(left, 0)) if last else file.read(size) + file.readline()
             left -= len(data)
-            waiting.append(pool.submit(_block, data, header, last))
-            while len(waiting) > (0 if last else threads):
-                yield waiting.popleft().result()
+            yield partial(_block, data, header, last)
 
 
 def _block(data: bytes, header: Header, last: bool) -> _Block:

@@ -55,7 +55,18 @@ def as_csv(_found: Diagnosis, table: SummaryTable, _: Goal | None) -> str:
 
 
 def as_json(found: Diagnosis, table: SummaryTable, goal: Goal | None) -> str:
-    names = ("status", "n0", "chains", "draws", "beta", "beta_upper", "gap", "divergences", "notes")
+    names = (
+        "status",
+        "n0",
+        "chains",
+        "draws",
+        "beta",
+        "beta_upper",
+        "gap",
+        "divergences",
+        "stalls",
+        "notes",
+    )
     document = {name: getattr(found, name) for name in names} | {
         "file_cut": found.file_cut and asdict(found.file_cut),
         "problems": [asdict(problem) for problem in found.problems],

@@ -29,22 +29,6 @@ class Columns(Protocol):
         """Yield ``work(block, *parts)`` for each block in order, `per_column` cut to match."""
 
 
-def blocks(values: Array) -> Iterator[slice]:
-    """Cut ``(series, chain, draw)`` into runs of series that are a block's size."""
-    step = max(1, BLOCK_VALUES // (values.shape[1] * values.shape[2]))
-    return (slice(start, start + step) for start in range(0, len(values), step))
-
-
-def map_blocks(work: Callable[..., Result], values: Array, *per_column: Array) -> Iterator[Result]:
-    """Apply `work` to contiguous float64 copies of successive blocks of `values`."""
-    for part in blocks(values):
-        block = np.empty(values[part].shape)
-        # Traces hold each draw's values together; a chain at a time, transposing stays in cache.
-        for row in range(block.shape[1]):
-            block[:, row] = values[part, row]
-        yield work(block, *(array[part] for array in per_column))
-
-
 class _Later:
     """Columns without their first draws."""
 

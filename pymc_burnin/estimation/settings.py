@@ -35,11 +35,11 @@ class SamplerRecord:
     """What the sampler says of its own run."""
 
     markov: bool = True
-    diverging: Array | None = None  # (chain, draw)
+    failures: Array | None = None  # (chain, draw): where NUTS diverged, or began to stall
     adapting: int = 0  # leading draws made while the kernel was still being tuned
     ensemble: bool = False  # the chains are walkers that propose from each other
     hidden: int = 0  # trailing columns, such as the log density, that are no variables
 
-    def diverged(self, last: int) -> Array:
-        """Mark which of the `last` draws of each chain diverged."""
-        return np.zeros((1, 1), dtype=bool) if self.diverging is None else self.diverging[:, -last:]
+    def failed(self, last: int) -> Array:
+        """Mark the failures among the `last` draws of each chain."""
+        return np.zeros((1, 1), dtype=bool) if self.failures is None else self.failures[:, -last:]

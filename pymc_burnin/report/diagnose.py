@@ -6,13 +6,13 @@ from typing import Any, TypedDict, Unpack, cast
 from pymc_burnin.adapters.known import KnownConstants, read_settings
 from pymc_burnin.adapters.rows import choose_rows
 from pymc_burnin.adapters.selection import read_trace
+from pymc_burnin.adapters.threads import one_blas_thread
 from pymc_burnin.adapters.trace import Coords, VarNames
 from pymc_burnin.estimation.assess import assess
 from pymc_burnin.estimation.settings import Recipe
 from pymc_burnin.report.diagnosis import Diagnosis
 from pymc_burnin.report.problems import warn
 from pymc_burnin.report.targets import Target
-from pymc_burnin.report.threads import one_blas_thread
 from pymc_burnin.search import search_modes
 
 

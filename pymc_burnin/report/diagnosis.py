@@ -10,8 +10,10 @@ import pandas as pd
 import xarray as xr
 
 from pymc_burnin.adapters.rows import checked, choose_rows
+from pymc_burnin.adapters.sampler import flag
 from pymc_burnin.adapters.slabs import SAMPLE_DIMS
 from pymc_burnin.adapters.stacking import FILE_ROW
+from pymc_burnin.adapters.threads import one_blas_thread
 from pymc_burnin.adapters.trace import Coords, Trace, VarNames
 from pymc_burnin.estimation.bounds.assessment import Assessment, Means
 from pymc_burnin.estimation.bounds.constants import find_constants
@@ -26,7 +28,6 @@ from pymc_burnin.report.problems import NoAnswerError, Problem, Status, describe
 from pymc_burnin.report.recorded import recorded_mode
 from pymc_burnin.report.table import to_within
 from pymc_burnin.report.targets import Target
-from pymc_burnin.report.threads import one_blas_thread
 from pymc_burnin.report.units import cut_in_file_units
 from pymc_burnin.search.records import Search
 from pymc_burnin.theory.proof import Constants
@@ -62,6 +63,8 @@ class Diagnosis:
         The size of the trace, before the cut.
     divergences : int
         How many of the kept draws diverged.
+    stalls : int
+        How often NUTS, without diverging, accepted almost nothing for several draws in a row.
     file_cut : FileCut or None
         For another program's file, the cut as its rows, a percentage and its step number.
     search : Search or None
@@ -83,8 +86,11 @@ class Diagnosis:
         self.chains, self.draws = (whole.dataset.sizes[dim] for dim in SAMPLE_DIMS)
         self.n0, self.rate, self.search = assessment.n0, assessment.beta, search
         self.beta, self.beta_upper = self.rate.value, self.rate.upper
-        diverging = whole.record.diverging
-        self.divergences = 0 if diverging is None else int(diverging[:, self.n0 or 0 :].sum())
+        self.divergences, failures = (
+            0 if marks is None else int(marks[:, self.n0 or 0 :].sum())
+            for marks in (flag(whole.stats, "diverging"), whole.record.failures)
+        )
+        self.stalls = failures - self.divergences
         self.file_cut = None if self.n0 is None else cut_in_file_units(whole, self.n0)
 
         reported = np.bincount(rows, minlength=len(assessment.mean)) > 0

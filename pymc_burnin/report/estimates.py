@@ -11,6 +11,7 @@ from scipy.special import ndtri
 from pymc_burnin import theory
 from pymc_burnin.adapters.known import KnownConstants
 from pymc_burnin.adapters.slabs import SAMPLE_DIMS
+from pymc_burnin.adapters.threads import one_blas_thread
 from pymc_burnin.adapters.trace import Coords, Trace, VarNames
 from pymc_burnin.estimation.bounds import derived
 from pymc_burnin.estimation.columns import Array
@@ -21,7 +22,6 @@ from pymc_burnin.report.diagnosis import Diagnosis
 from pymc_burnin.report.problems import Problem, describe, warn
 from pymc_burnin.report.table import SummaryTable
 from pymc_burnin.report.targets import check_probability
-from pymc_burnin.report.threads import one_blas_thread
 
 
 class Estimate:

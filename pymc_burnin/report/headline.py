@@ -58,14 +58,16 @@ def cut(found: "Diagnosis") -> str:
 def next_step(found: "Diagnosis") -> str:
     trim = "pb.trim makes the cut; " if found.n0 else ""
     if _mostly_bias(found):
-        return f"Next: {trim}remove the divergences, since more draws will not shrink their bias."
+        return (
+            f"Next: {trim}remove the {_kinds(found)}, since more draws will not shrink their bias."
+        )
     return f"Next: {trim}pb.draws_needed gives the length for a smaller error."
 
 
 def out_of_reach(found: "Diagnosis", row: int) -> str:
     """Say why no number of draws meets the target of the scalar in `row`."""
     return (
-        f"No number of draws. The divergences may bias '{found.trace.label(row)}' by "
+        f"No number of draws. The {_kinds(found)} may bias '{found.trace.label(row)}' by "
         f"{found.figures.curve.floor[row]:.2g} sd, which is over its target and does not shrink "
         "with more draws. Raise target_accept, or reparameterise."
     )
@@ -189,10 +191,21 @@ def _mostly_bias(found: "Diagnosis") -> bool:
     return row is not None and bool(0 < relative[row] ** 2 <= 2 * floor[row] ** 2)
 
 
+def failures(found: "Diagnosis") -> str:
+    """Count the divergences and the stalls in words; empty if there are none."""
+    counts = {"divergence": found.divergences, "stall": found.stalls}
+    return " and ".join(f"{n:,} {kind}{'s' * (n > 1)}" for kind, n in counts.items() if n)
+
+
+def _kinds(found: "Diagnosis") -> str:
+    counts = {"divergences": found.divergences, "stalls": found.stalls}
+    return " and ".join(kind for kind, count in counts.items() if count)
+
+
 def divergences(found: "Diagnosis") -> str | None:
-    if found.divergences == 0:
+    if not (counted := failures(found)):
         return None
-    line = f"{found.divergences:,} divergence{'s' * (found.divergences > 1)} in the kept draws"
+    line = f"{counted} in the kept draws"
     floor = np.where(np.isfinite(found.figures.rmse), found.figures.curve.floor, 0)
     if not floor.any():
         return line + "."

@@ -47,6 +47,13 @@ def draws_needed(found: "Diagnosis", target: Target, quantiles: Sequence[float] 
     return int(theory.least_draws(excess, 1.0))
 
 
+def bias_share(found: "Diagnosis", target: Target) -> float:
+    """Return the largest ratio to its target of a bias that more draws will not shrink."""
+    rows, allowed = _targeted(found, target)
+    curve = found.figures.curve[rows]
+    return float(np.nan_to_num(curve.floor * curve.scale / allowed).max(initial=0))
+
+
 def _quantiles(found: "Diagnosis", quantiles: Sequence[float] | None) -> list[Means]:
     probs = [] if quantiles is None else np.ravel(quantiles).tolist()
     return found.statistics([check_probability(prob, "Each of quantiles") for prob in probs])

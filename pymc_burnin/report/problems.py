@@ -93,9 +93,9 @@ _WORDING = {
         "Check the constants, or leave them to be estimated.",
     ),
     Evidence.DIVERGENCES: (
-        "{count:,.0f} of {total:,.0f} draws diverged, most of them in {chain}. The sampler cannot "
-        "enter part of the posterior, which may bias {variable} by {bias:.2g} sd. Scalars that may "
-        "be off by half an sd get no bound.",
+        "{count:,.0f} of {total:,.0f} draws diverged or began a stall, most of them in {chain}. "
+        "The sampler cannot enter part of the posterior, which may bias {variable} by {bias:.2g} "
+        "sd. Scalars that may be off by half an sd get no bound.",
         "Reparameterise, or raise target_accept.",
     ),
     Evidence.FEW_DRAWS: (

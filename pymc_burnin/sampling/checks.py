@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from pymc_burnin.report.diagnosis import Diagnosis
+from pymc_burnin.report.headline import failures
 from pymc_burnin.report.problems import Status, sentences
 from pymc_burnin.sampling.groups import Groups, count_draws, join, set_aside, split
 
@@ -65,7 +66,7 @@ class Check:
         groups["posterior"] = groups["posterior"].assign_attrs(attrs)
         return groups | set_aside(burnin, "burnin"), attrs
 
-    def explain(self, stop: Stop, failures: list[BaseException]) -> str:
+    def explain(self, stop: Stop, errors: list[BaseException]) -> str:
         """Say what ended the run, how far it got, and what stands in the way."""
         if self.draws:
             parts = [f"Sampling {REASONS[stop]} at {self.draws:,} draws a chain."]
@@ -78,11 +79,12 @@ class Check:
             parts.append(f"The largest error bound is {self.shortfall:.3g} times the target.")
             if self.needed:
                 parts.append(f"About {self.needed:,} draws a chain would meet it.")
-            elif self.found and self.found.divergences:
-                parts.append("Divergences keep it there: reparameterise, or raise target_accept.")
+            elif self.found and (counted := failures(self.found)):
+                parts.append(f"It has {counted}, whose bias more draws will not shrink.")
+                parts.append("Reparameterise, or raise target_accept.")
         parts += sentences(self.found.problems if self.found else [])
         if self.found and self.found.status is Status.MISSED_MODE:
             parts.append("pb.diagnose(trace, model=model).problems[0] is that problem.")
-        for error in [error for error in failures if not isinstance(error, KeyboardInterrupt)][:1]:
+        for error in [error for error in errors if not isinstance(error, KeyboardInterrupt)][:1]:
             parts.append(f"The cause:\n{''.join(traceback.format_exception(error))}")
         return " ".join(parts)

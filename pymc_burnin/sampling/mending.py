@@ -5,18 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
+from pymc_burnin.adapters.sampler import ACCEPTANCE
+from pymc_burnin.report.headline import failures
+from pymc_burnin.report.planning import bias_share
 from pymc_burnin.report.problems import Status
+from pymc_burnin.report.targets import Target
 from pymc_burnin.sampling.checks import Check
 from pymc_burnin.sampling.groups import Groups, statistic
 from pymc_burnin.sampling.settings import Settings
 from pymc_burnin.sampling.stopping import in_separate_modes
 
-# The mean acceptance of NUTS, as PyMC and nutpie name it.
-ACCEPTANCE = ("acceptance_rate", "mean_tree_accept")
 # Each value about halves the step size of the one before.
 TARGET_ACCEPTS = (0.95, 0.99, 0.999)
-# Smaller steps cost about this factor, so divergences are put up with while they cost less.
-MOST_COST = 2
+# The bias of divergences is a model of what no draw shows, and a run would stop just where that
+# model says too little. So it must leave this factor to spare, while there are smaller steps.
+BIAS_MARGIN = 5
+# A new warm-up is tried only if the target still needs this many times what it would throw away.
+LEAST_GAIN = 2
 # A longer warm-up is twice the last, and at least PyMC's default.
 LEAST_TUNE = 1000
 
@@ -30,22 +35,20 @@ STUCK = (Status.FROZEN, Status.NOT_SETTLED, Status.CHAINS_DISAGREE)
 
 
 def smaller_steps(
-    check: Check, settings: Settings, tune: int, hopeless: bool
+    check: Check, settings: Settings, tune: int, hopeless: bool, target: Target
 ) -> tuple[Settings, str] | None:
-    """Raise ``target_accept``, if divergences stand between the run and its target."""
+    """Raise ``target_accept``, if divergences or stalls stand between the run and its target."""
     found, rates = check.found, statistic(check.kept, *ACCEPTANCE)
-    if found is None or not found.divergences or rates is None:
+    if found is None or not failures(found) or rates is None:
         return None
-    # Their bias does not shrink, so the target takes more draws than the square root law gives.
-    unbiased = check.draws * check.shortfall**2
-    costly = (check.needed or math.inf) > MOST_COST * unbiased
+    doubtful = BIAS_MARGIN * bias_share(found, target) > 1
     gross = any(problem.status is Status.DIVERGENCES for problem in found.problems)
     now = max(settings.nuts.get("target_accept", 0), np.nanmean(rates))
     accept = next((value for value in TARGET_ACCEPTS if value > now), None)
-    if accept is None or not (costly or gross or hopeless):
+    if accept is None or not (doubtful or gross or hopeless):
         return None
     settings = replace(settings, target_accept=accept).with_options(tune=max(tune, LEAST_TUNE))
-    reason = f"{found.divergences:,} diverged, so the sampler was tuned again"
+    reason = f"they had {failures(found)}, so the sampler was tuned again"
     return settings, f"{reason} with target_accept={accept}"
 
 
@@ -54,8 +57,7 @@ def longer_warmup(
 ) -> tuple[Settings, str] | None:
     """Tune for longer, if the tuning looks poor or the run would otherwise be given up."""
     found, tune = check.found, max(2 * tune, LEAST_TUNE)
-    # Starting again pays only if most of the work is still to come.
-    if found is None or (check.needed or math.inf) <= MOST_COST * (check.draws + tune):
+    if found is None or (check.needed or math.inf) <= LEAST_GAIN * (check.draws + tune):
         return None
     reason = _poor_tuning(check.kept, settings)
     if reason is None and hopeless and found.status in STUCK:

@@ -12,11 +12,10 @@ import xarray as xr
 from pymc.pytensorf import rvs_in_graph
 
 from pymc_burnin.adapters.groups import is_a, opened
-from pymc_burnin.adapters.sampler import is_markov
+from pymc_burnin.adapters.sampler import ACCEPTANCE, is_markov
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.sampling.frontends import Frontend
 from pymc_burnin.sampling.groups import Groups, count_draws, read_groups, statistic
-from pymc_burnin.sampling.mending import ACCEPTANCE
 from pymc_burnin.sampling.settings import LOG_DENSITIES, Settings, read_settings
 from pymc_burnin.search.matching import rows_of
 from pymc_burnin.search.space import interpreted

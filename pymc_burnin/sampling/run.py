@@ -114,14 +114,14 @@ class Run:
             if self.checkpoint and self.checkpoint.is_due:
                 self._save(lambda: self.last)
             found, hopeless = self._check()
-            if is_enough(check):
-                return Stop.TARGET
             spent = count_draws(check.burnin)
             most = self.goal.most_draws(check.groups["posterior"].nbytes / check.draws) - spent
             has_room = check.draws + self.goal.draws <= most and self._seconds_left() > 0
             if has_room and (mended := self._mend(found, hopeless)):
                 self._restart(*mended)
                 continue
+            if is_enough(check):
+                return Stop.TARGET
             if hopeless:
                 return Stop.PROBLEM
             if check.draws >= most:
@@ -193,7 +193,7 @@ class Run:
             return mended if self._moves <= MOST_TRIES else None
         if not self._retunes:
             return None
-        if mended := mending.smaller_steps(*state):
+        if mended := mending.smaller_steps(*state, self.goal.target):
             return mended
         if self._warmups < MOST_TRIES and (mended := mending.longer_warmup(*state)):
             self._warmups += 1

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pymc_burnin.report.diagnose import examine
 from pymc_burnin.report.diagnosis import Diagnosis
+from pymc_burnin.report.headline import failures
 from pymc_burnin.report.problems import Status
 
 # A short run overstates the draws needed, since its upper limits are wide. So it grows by only
@@ -60,7 +61,7 @@ class Seen(NamedTuple):
 
 def see(found: Diagnosis, needed: int | None) -> Seen:
     problems = frozenset(problem.status for problem in found.problems)
-    if found.divergences and not problems and needed is None:
+    if failures(found) and not problems and needed is None:
         problems = frozenset([Status.DIVERGENCES])  # Their bias alone is above the target.
     relaxations = found.chains * (found.draws - (found.n0 or 0)) * found.gap
     return Seen(found.draws, problems, needed, relaxations)

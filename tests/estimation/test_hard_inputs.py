@@ -273,6 +273,25 @@ def test_divergences_widen_a_bound_by_the_missed_mass_times_their_distance():
         found.draws_needed(0.05)
 
 
+@pytest.mark.parametrize("name", ["acceptance_rate", "mean_tree_accept"])
+def test_a_stall_counts_as_one_divergence_however_long_it_lasts(name):
+    draws, rates = ar(0.9), np.full((4, 1000), 0.8)
+    starts = np.zeros((4, 1000), bool)
+    for chain, start, length in [(0, 0, 3), (1, 400, 40), (2, 997, 3)]:
+        rates[chain, start : start + length], starts[chain, start] = 0.001, True
+    # Too short to be stalls, even where one chain's end meets the next one's start.
+    rates[0, 500:502] = rates[0, 998:] = rates[1, 0] = 0
+    trace = with_divergences(starts & False, draws)
+    trace["sample_stats"][name] = xr.DataArray(rates, dims=["chain", "draw"])
+    found, expected = examine(trace), examine(with_divergences(starts, draws))
+    assert (found.stalls, found.divergences, expected.stalls) == (3, 0, 0)
+    assert bound(found) == bound(expected) > bound(examine(draws))
+    assert "3 stalls in the kept draws" in str(found)
+    # Other samplers reject much more, and record no divergences.
+    del trace["sample_stats"]["diverging"]
+    assert examine(trace).stalls == 0
+
+
 def test_divergences_void_only_the_scalars_whose_bias_is_gross():
     draws, other = ar(0.9), ar(0.3, seed=1)
     found = examine(with_divergences(draws < -1.8, draws, other))

@@ -19,13 +19,21 @@ def reckless(quick):
 
 
 def test_divergences_are_met_with_a_higher_target_accept(reckless):
-    with pytest.warns(BurninWarning, match=r"diverged, so .* again with target_accept=0\.95"):
+    with pytest.warns(BurninWarning, match=r"divergences, so .* again with target_accept=0\.95"):
         result = sample(**reckless)
     assert result.attrs["burnin_stopped_by"] == "target"
     assert result["burnin_sample_stats"]["diverging"][:, :500].mean() > 0.05
     assert result["sample_stats"]["diverging"].mean() < 0.01
     assert result["posterior"]["x"].mean() == pytest.approx(1, abs=3 * 0.03)
     assert reckless["step"].target_accept == 0.6
+
+
+def test_a_target_that_is_met_does_not_excuse_a_kernel_that_diverges(reckless):
+    loose = reckless | {"target": 0.2, "step": pm.NUTS(Emax=3, model=reckless["model"])}
+    kept = sample(retune=False, **loose)
+    assert (kept.attrs["burnin_target_met"], kept.attrs["burnin_n0"] < 500) == (1, True)
+    with pytest.warns(BurninWarning, match="divergences, so .* target_accept=0.95"):
+        assert sample(**loose).attrs["burnin_n0"] >= 500
 
 
 def test_without_retuning_divergences_end_the_run_early(reckless, whole):

@@ -1,4 +1,4 @@
-"""The bias that divergences stand for. Each is a failed attempt to enter a region."""
+"""The bias that divergences and stalls stand for. Each is a failed attempt to enter a region."""
 
 import numpy as np
 
@@ -13,11 +13,11 @@ GROSS_ERROR = 0.5
 
 
 def divergence_bias(run: Run, scalars: Scalars) -> Array:
-    """Return, in each column's sds, the missed mass times how far out the divergences lie."""
+    """Return, in each column's sds, the missed mass times how far out the failures lie."""
     # Each stands for a visit that would have lasted until the chain had forgotten it.
-    share = run.record.diverged(run.kept).mean()
+    share = run.record.failed(run.kept).mean()
     visits = share * MIN_CHAIN_RELAXATIONS * run.rates.decay.time
-    # The more draws diverge, the nearer their mean is to that of all, and the less it tells.
+    # The more draws fail, the nearer their mean is to that of all, and the less it tells.
     return np.asarray(visits / (1 + visits) * np.sqrt(scalars.divergent**2 + share))
 
 
@@ -26,6 +26,6 @@ def divergences(run: Run) -> Finding | None:
     bias = divergence_bias(run, run.scalars)[: -run.record.hidden or None]
     if bias.max() <= GROSS_ERROR:
         return None
-    counts = run.record.diverged(run.kept).sum(axis=1)
+    counts = run.record.failed(run.kept).sum(axis=1)
     figures = {"count": counts.sum(), "total": run.chains * run.kept, "bias": bias.max()}
     return Finding(Evidence.DIVERGENCES, int(bias.argmax()), int(counts.argmax()), None, figures)

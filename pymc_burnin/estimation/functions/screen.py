@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from pymc_burnin.estimation.columns import Array, batch_means, blocks, mean_square
+from pymc_burnin.estimation.columns import BLOCK_VALUES, Array, batch_means, mean_square
 
 # Up to this many columns are all monitored, which also finds slow directions of small variance.
 MAX_UNSCREENED = 64
@@ -49,7 +49,8 @@ def _principal_axes(means: Array) -> Array:
     """Return unit weights of the columns, as ``(column, axis)``."""
     flat = means.reshape(len(means), -1)
     tall = flat if len(flat) >= flat.shape[1] else flat.T
-    gram = sum(tall[rows].T.astype(float) @ tall[rows] for rows in blocks(tall[:, None]))
+    parts = (part.astype(float) for part in np.array_split(tall, -(-tall.size // BLOCK_VALUES)))
+    gram = sum(part.T @ part for part in parts)
     size = tall.shape[1]
     leading = linalg.eigh(gram, subset_by_index=[max(size - LEADING, 0), size - 1])[1]
     weights = flat @ leading.astype(np.float32) if tall is flat else leading

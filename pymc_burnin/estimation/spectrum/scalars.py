@@ -28,7 +28,7 @@ class Scalars(Moments):
     kurtosis: Array
     sd_upper: Array  # upper limit of the true sd, where a heavy tail leaves it uncertain
     tail_shape: Array  # Pareto shape where it rules out a variance, else 0
-    divergent: Array  # the mean of the draws that diverged
+    divergent: Array  # the mean of the draws that diverged or stalled
     batches: Array  # (column, chain, batch)
     loading: Array  # on the slowest mode
 
@@ -43,7 +43,7 @@ def measure(series: Array, moments: Moments, record: SamplerRecord, tested: int)
         together = fit_average(coefficients[coupled], grid).density_upper(error[coupled])
         density[coupled] = np.maximum(density[coupled], together)
     lag_one = np.vecdot(series[..., 1:], series[..., :-1]).sum(axis=1) / series[0, :, 1:].size
-    diverged = record.diverged(series.shape[2])
+    failed = record.failed(series.shape[2])
     return Scalars(
         **vars(moments),
         density=density,
@@ -54,7 +54,7 @@ def measure(series: Array, moments: Moments, record: SamplerRecord, tested: int)
         kurtosis=kurtosis,
         sd_upper=np.exp(Z_LIMIT * np.sqrt(error) / 2),
         tail_shape=infinite_variance(series, kurtosis, np.exp(log_time), tested),
-        divergent=series[:, diverged].mean(axis=1) if diverged.any() else np.zeros(len(series)),
+        divergent=series[:, failed].mean(axis=1) if failed.any() else np.zeros(len(series)),
         batches=batch_means(series, batch_length(series.shape[2])).astype(np.float16),
         loading=np.zeros(len(series)),
     )
