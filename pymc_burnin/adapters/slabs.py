@@ -11,7 +11,7 @@ import numpy as np
 
 from pymc_burnin.adapters import Variable
 from pymc_burnin.adapters.scratch import copy_unchunked, stored_chunk, with_progress
-from pymc_burnin.adapters.threads import THREADS, in_threads
+from pymc_burnin.adapters.threads import in_threads
 from pymc_burnin.estimation.columns import BLOCK_VALUES, Array, Result
 
 SAMPLE_DIMS = ("chain", "draw")
@@ -22,9 +22,9 @@ MAX_SLAB_VALUES = 2**26
 MAX_DECODINGS = 2
 # A trace this small (16 MB) is held as slabs between passes.
 HELD_VALUES = 2**21
-# A trace holds each draw's values together, so long chains are still read this many columns at a
-# time, as long as that leaves a slab this many blocks.
-BLOCK_COLUMNS, SLAB_BLOCKS = 16, 8
+# A large slab makes this many blocks. Smaller ones would leave the threads waiting for Python, and
+# waste what is fetched from memory, where a trace holds each draw's values together.
+SLAB_BLOCKS = 8
 # Values transposed at once, so that they stay in the fastest cache but one.
 TILE_VALUES = 2**14
 # Slabs handed to Dask at once, which bounds the results that wait in memory.
@@ -78,8 +78,7 @@ class DatasetColumns:
         if self.size * self.chains * self.draws <= BLOCK_VALUES:
             return (task() for task in tasks)
         # The next slab is read while the threads work on this one.
-        block = max(BLOCK_VALUES, BLOCK_COLUMNS * self.chains * self.draws)
-        return in_threads(tasks, ahead=max(SLAB_VALUES // block, THREADS))
+        return in_threads(tasks, ahead=SLAB_BLOCKS)
 
     def _tasks(
         self, work: Callable[..., Result], at: int, per_column: Sequence[Array]
@@ -110,7 +109,7 @@ def _tasks(
     work: Callable[..., Result], values: Array, parts: list[Array]
 ) -> Iterator[Callable[[], Result]]:
     """Cut ``(column, chain, draw)`` into blocks."""
-    step = max(BLOCK_VALUES // values[0].size, min(BLOCK_COLUMNS, len(values) // SLAB_BLOCKS), 1)
+    step = max(BLOCK_VALUES // values[0].size, len(values) // SLAB_BLOCKS, 1)
     for start in range(0, len(values), step):
         yield partial(_on_copy, work, *(array[start : start + step] for array in (values, *parts)))
 

@@ -1,5 +1,6 @@
 """Every private name of PyMC, nutpie or Bambi that is used, and the marks of PyMC 5 and 6."""
 
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -30,6 +31,24 @@ def process_context(options: dict[str, Any]) -> Any:
     return parallel._initialize_multiprocessing_context(options["mp_ctx"], quiet=True, **mode)
 
 
+class NutpieReporting:
+    """A compiled model whose sampler reports its number of draws, as it does to a notebook."""
+
+    def __init__(self, compiled: Any, milliseconds: int, report: Callable[[int], None]) -> None:
+        from nutpie import _lib
+
+        self._compiled = compiled
+        self._progress = _lib.ProgressType.template_callback(
+            milliseconds, "{{ total_finished_draws }}", 1, lambda text: report(int(text))
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._compiled, name)
+
+    def _make_sampler(self, settings: Any, start: Any, cores: int, _: Any, *rest: Any) -> Any:
+        return self._compiled._make_sampler(settings, start, cores, self._progress, *rest)
+
+
 def nutpie_tuning_steps(sampler: Any) -> int:
     """Read the length that nutpie chose; only PyMC 6 leaves the choice to it."""
     return int(sampler._settings.as_dict()["settings"]["num_tune"])
@@ -40,9 +59,9 @@ def nutpie_tables(sampler: Any) -> list[Any]:
     return [table for part in sampler._sampler.inspect().get_arrow_trace() for table in part]
 
 
-def nutpie_result(sampler: Any, tables: list[list[Any]], length: int) -> Any:
-    """Label the first ``length`` rows of each chain's tables, as if one sampler had made them."""
-    parts = [[table.slice(0, length) for table in part] for part in zip(*tables, strict=True)]
+def nutpie_result(sampler: Any, tables: list[list[Any]], rows: slice) -> Any:
+    """Label these rows of each chain's tables, as if one sampler had made them."""
+    parts = [[table[rows] for table in part] for part in zip(*tables, strict=True)]
     joined = SimpleNamespace(
         is_zarr=lambda: False, is_arrow=lambda: True, get_arrow_trace=lambda: parts
     )

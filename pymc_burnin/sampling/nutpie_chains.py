@@ -1,16 +1,18 @@
 """Chains of nutpie, paused and resumed."""
 
 import math
-import time
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pymc as pm
 
+from pymc_burnin.adapters.threads import in_threads
 from pymc_burnin.sampling import internals
 from pymc_burnin.sampling.groups import Groups, read_groups
 from pymc_burnin.sampling.settings import Settings
@@ -18,15 +20,10 @@ from pymc_burnin.sampling.settings import Settings
 # nutpie reserves room for all its draws at the start, and aborts the process if that is refused.
 # So a sampler gets this many values at first; a chain that outgrows them is replayed from its
 # seed, with this many times the room that it needs.
-RESERVED_VALUES = 2**25
+RESERVED_VALUES = 2**26
 HEADROOM = 4
-
-# Counting a chain's draws copies them. Turns are long enough to keep that near 4% of the time.
-TURN_PER_COUNT = 25
-TURN_SECONDS = 0.1
-SHORTEST_TURN = 0.005
-# A turn meant to finish a chain aims this far past the goal, or it would often need another.
-OVERRUN = 1.02
+# Chains that share a core take turns this long, and each reports its draws this often.
+TURN_SECONDS, REPORT_MILLISECONDS = 0.1, 4
 
 
 class NutpieChains:
@@ -62,27 +59,22 @@ class NutpieChains:
         self.unfinished: Groups = {}
         self._start(draws)
 
-    @property
-    def done(self) -> list[int]:
-        return [tables[0].num_rows if tables else 0 for tables in self._tables]
-
     def advance(self, draws: int) -> Iterator[None]:
         if draws > self._room:
             self._start(draws)
-        goal = self.tune + draws
-        while min(done := self.done) < goal:
-            behind = [chain for chain, made in enumerate(done) if made < goal]
-            running = sorted(behind, key=done.__getitem__)[: self._settings.cores]
-            finish = min((OVERRUN * goal - done[chain]) * self._pace[chain] for chain in running)
-            self._take_turn(running, max(min(self._turn, finish), SHORTEST_TURN))
+        self._goal = self.tune + draws
+        while behind := [chain for chain, made in enumerate(self.done) if made < self._goal]:
+            self._take_turn(sorted(behind, key=self.done.__getitem__)[: self._settings.cores])
             yield
 
     def collect(self, length: int) -> Groups:
+        tables = list(in_threads(partial(self._tables, chain) for chain in range(len(self.done))))
+        keep_warmup = self._keep_warmup or length <= self.tune
+        rows = slice(0 if keep_warmup else self.tune, length)
         with warnings.catch_warnings():
             # ArviZ suspects swapped axes in a group with no draws yet.
             warnings.filterwarnings("ignore", ".*(chain dimension to be longer|More chains)")
-            made = read_groups(internals.nutpie_result(self._samplers[0], self._tables, length))
-        keep_warmup = self._keep_warmup or length <= self.tune
+            made = read_groups(internals.nutpie_result(self._samplers[0], tables, rows))
         groups = {k: group for k, group in made.items() if keep_warmup or "warmup_" not in k}
         groups["posterior"].attrs |= self._library | {"tuning_steps": self.tune}
         return groups | self._data
@@ -94,40 +86,45 @@ class NutpieChains:
 
     def _start(self, draws: int) -> None:
         self.close()
-        self._tables: list[list[Any]] = [[] for _ in self._seeds]
-        self._turn = TURN_SECONDS
-        self._pace = [0.0] * self._settings.chains
+        self.done, self._goal, self._arrived = [0] * len(self._seeds), 0, threading.Event()
+        self._last_tables: dict[int, list[Any]] = {}
         values = sum(math.prod(shape) for shape in self._models[0].shapes.values())
         # The sampler's own statistics take about as much room as this many variables.
         self._room = max(HEADROOM * draws, RESERVED_VALUES // (values + 30))
-        for compiled, seed in zip(self._models, self._seeds, strict=True):
-            fixed = {"chains": 1, "cores": 1, "blocking": False, "progress_bar": False}
-            sampler = self._launch(compiled, draws=self._room, seed=seed, **self._kwargs | fixed)
-            self._samplers.append(sampler)
-            sampler.pause()
+        options = self._kwargs | {"chains": 1, "cores": 1, "blocking": False, "progress_bar": False}
+        for chain, (compiled, seed) in enumerate(zip(self._models, self._seeds, strict=True)):
+            report = partial(self._report, self.done, chain)
+            reporting = internals.NutpieReporting(compiled, REPORT_MILLISECONDS, report)
+            self._samplers.append(self._launch(reporting, draws=self._room, seed=seed, **options))
+            self._samplers[-1].pause()
         self.tune = self._kwargs.get("tune") or internals.nutpie_tuning_steps(self._samplers[0])
 
-    def _take_turn(self, running: list[int], seconds: float) -> None:
+    def _report(self, done: list[int], chain: int, made: int) -> None:
+        """Called from nutpie's threads. A late call after a replay writes to the old `done`."""
+        before, done[chain] = done[chain], made
+        if before < self._goal <= made:
+            self._arrived.set()
+
+    def _take_turn(self, running: list[int]) -> None:
+        before = list(self.done)
+        self._arrived.clear()
         try:
             for chain in running:
                 self._samplers[chain].resume()
-            time.sleep(seconds)
+            self._arrived.wait(TURN_SECONDS)
         finally:
-            # Before counting: a running chain can hold the lock on its trace indefinitely.
             for chain in running:
                 self._samplers[chain].pause()
-            started = time.perf_counter()
-            for chain in running:
-                self._count(chain, seconds)
-            self._turn = max(TURN_SECONDS, TURN_PER_COUNT * (time.perf_counter() - started))
+        for chain in running:
+            if self.done[chain] == before[chain] and not self._arrived.is_set():
+                # Only waiting raises the error that ended a chain, and it drops the draws.
+                self._last_tables[chain] = self._tables(chain)
+                with suppress(TimeoutError):
+                    self._samplers[chain].wait(timeout=REPORT_MILLISECONDS / 1000)
+                del self._last_tables[chain]
 
-    def _count(self, chain: int, seconds: float) -> None:
-        before = self.done[chain]
-        self._tables[chain] = internals.nutpie_tables(self._samplers[chain]) or self._tables[chain]
-        if self.done[chain] == before:
-            with suppress(TimeoutError):  # Raises the error, if one ended the chain.
-                self._samplers[chain].wait(timeout=SHORTEST_TURN)
-        self._pace[chain] = seconds / max(self.done[chain] - before, 1)
+    def _tables(self, chain: int) -> list[Any]:
+        return self._last_tables.get(chain) or internals.nutpie_tables(self._samplers[chain])
 
 
 def _read_arguments(settings: Settings) -> tuple[dict[str, Any], dict[str, Any], bool]:

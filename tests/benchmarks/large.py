@@ -2,12 +2,13 @@
 
     python -m tests.benchmarks.large [--scalars 250000] [--folder DIR] [LAYOUT ...]
 
-Each layout is written to a temporary folder, analysed in a fresh process and deleted. The file is
-still in the system's cache when it is read. Exits with 1 if a goal is missed. For Linux.
+Each layout is written to a temporary folder, and then analysed and read in fresh processes: once
+from the system's cache, and once from the disk. Exits with 1 if a goal is missed. For Linux.
 """
 
 import argparse
 import multiprocessing
+import os
 import resource
 import sys
 import tempfile
@@ -25,7 +26,7 @@ import pymc_burnin as pb
 
 CHAINS, DRAWS, SLOW_RATE = 4, 1000, 0.9
 DIMS = ("chain", "draw", "unit")
-MOST_GB = 1.0
+MOST_GB, MOST_READINGS = 1.0, 3
 # As DataTree.to_netcdf, ArviZ 0.23's to_netcdf, DataTree.to_zarr and PyMC's ZarrTrace store draws.
 LAYOUTS = ("netcdf", "netcdf-zlib", "zarr", "zarr-by-draw")
 
@@ -80,12 +81,19 @@ def read_once(path):
     return round(time.perf_counter() - start, 1)
 
 
+def drop_from_cache(path):
+    os.sync()
+    for file in filter(Path.is_file, [path, *path.rglob("*")]):
+        with file.open("rb") as opened:
+            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def analyse(path):
     wall, cpu = time.perf_counter(), time.process_time()
     found = pb.diagnose(path)
     table = pb.summary(found)
     return {
-        "seconds": round(time.perf_counter() - wall),
+        "seconds": round(time.perf_counter() - wall, 1),
         "cpu seconds": round(time.process_time() - cpu),
         "peak GB": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9, 2),
         "n0": found.n0,
@@ -115,11 +123,15 @@ def main():
         with tempfile.TemporaryDirectory(dir=options.folder) as folder:
             path = Path(folder, "trace")
             chunks = in_fresh_process(write, path, layout, options.scalars)
-            result = in_fresh_process(analyse, path) | {
-                "one read": in_fresh_process(read_once, path)
-            }
-        print(f"{layout}, {options.scalars:,} scalars, chunks {chunks}: {result}", flush=True)
-        missed |= result["peak GB"] > MOST_GB or not wanted.items() <= result.items()
+            print(f"{layout}, {options.scalars:,} scalars, chunks {chunks}")
+            for source, prepare in {"disk": drop_from_cache, "cache": lambda _: None}.items():
+                prepare(path)
+                result = in_fresh_process(analyse, path)
+                prepare(path)
+                result["one read"] = reading = in_fresh_process(read_once, path)
+                print(f"  from the {source}: {result}", flush=True)
+                missed |= result["peak GB"] > MOST_GB or not wanted.items() <= result.items()
+                missed |= result["seconds"] > MOST_READINGS * reading
     return int(missed)
 
 

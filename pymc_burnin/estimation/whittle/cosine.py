@@ -52,4 +52,4 @@ def transform(series: Array) -> tuple[Array, Frequencies]:
     padded = np.concatenate([series, mirror], axis=2, dtype=np.float32)
     whole = fft.dct(padded, norm="ortho", overwrite_x=True)
     whole[..., :1] -= each(whole[..., 0].mean(axis=1))
-    return whole if grid.kept.size == grid.length else whole[..., grid.kept], grid
+    return whole if grid.kept.size == grid.length else whole.take(grid.kept, axis=2), grid
