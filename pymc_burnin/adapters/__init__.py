@@ -8,3 +8,5 @@ if TYPE_CHECKING:
     Variable = xr.Variable[Any, Any]
 else:
     Variable = xr.Variable  # It takes no type argument in the xarray that Python 3.11 gets.
+
+SAMPLE_DIMS = ("chain", "draw")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from pymc_burnin.adapters.slabs import SAMPLE_DIMS
+from pymc_burnin.adapters import SAMPLE_DIMS
 from pymc_burnin.estimation.columns import Array
 
 # The first few scalars, and their last draws, are enough to tell.

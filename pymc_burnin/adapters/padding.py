@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from pymc_burnin.adapters.slabs import SAMPLE_DIMS
+from pymc_burnin.adapters import SAMPLE_DIMS
 from pymc_burnin.estimation.columns import Array
 
 # A coordinate along the chains: the label of the first draw that each has not written. Integers
@@ -38,8 +38,10 @@ def unpadded_lengths(draws: xr.Dataset) -> Array:
     ]
     lengths = np.zeros(draws.sizes["chain"], dtype=int)
     for variable in floats:
-        # One scalar usually settles it, which spares a trace on disk a whole pass.
+        # The last draw of one scalar usually settles it, which spares a trace on disk a whole pass.
         first = variable.isel({dim: 0 for dim in variable.dims if dim not in SAMPLE_DIMS})
+        if not np.isnan(first.isel(draw=-1).values).any():
+            return whole
         present = ~np.isnan(first.transpose(*SAMPLE_DIMS).values)
         reached = np.logical_or.accumulate(present[:, ::-1], axis=1).sum(axis=1)
         lengths = np.maximum(lengths, reached)

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from pymc_burnin.adapters import formats
+from pymc_burnin.adapters import SAMPLE_DIMS, formats
 from pymc_burnin.adapters.files import is_store, open_trace
 from pymc_burnin.adapters.padding import WRITTEN
-from pymc_burnin.adapters.slabs import SAMPLE_DIMS
 from pymc_burnin.adapters.text_files import Text, TextFiles, combine, read_text
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from pymc_burnin.adapters.slabs import SAMPLE_DIMS
+from pymc_burnin.adapters import SAMPLE_DIMS
 from pymc_burnin.adapters.trace import Coords, Trace, VarNames
 from pymc_burnin.estimation.columns import Array
 

@@ -7,8 +7,7 @@ import numpy as np
 import xarray as xr
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pymc_burnin.adapters import Variable
-from pymc_burnin.adapters.slabs import SAMPLE_DIMS
+from pymc_burnin.adapters import SAMPLE_DIMS, Variable
 from pymc_burnin.estimation.columns import Array
 
 # The statistic by which SMC is known.

@@ -9,7 +9,8 @@ from typing import TypeVar
 import numpy as np
 import xarray as xr
 
-from pymc_burnin.adapters import Variable
+from pymc_burnin.adapters import SAMPLE_DIMS, Variable
+from pymc_burnin.adapters.threads import in_threads
 
 Item = TypeVar("Item")
 
@@ -41,13 +42,26 @@ def copy_unchunked(variable: Variable, values_at_once: int) -> Variable:
     dtype = np.promote_types(variable.dtype, np.float32)
     with h5netcdf.File(file, "w") as target:
         target.dimensions = dict(zip(dims, variable.shape, strict=True))
-        stored = target.create_variable("values", dims, dtype)
-        for region in with_progress(_regions(variable, values_at_once), "Copying draws"):
-            stored[region] = variable[region].values
+        regions = regions_of(variable, values_at_once)
+        chunks = _slab_of(regions[0], variable, values_at_once)
+        stored = target.create_variable("values", dims, dtype, chunks=chunks)
+        # The next region is decoded while this one is written.
+        parts = in_threads((variable[region].to_numpy for region in regions), ahead=1)
+        for region, values in zip(with_progress(regions, "Copying draws"), parts, strict=True):
+            stored[region] = values
     return xr.open_dataset(file, engine="h5netcdf", cache=False).variables["values"]
 
 
-def _regions(variable: Variable, values_at_once: int) -> list[tuple[slice, ...]]:
+def _slab_of(region: tuple[slice, ...], variable: Variable, values_at_once: int) -> tuple[int, ...]:
+    """Return the shape of what a region shares with a slab: few columns, with all their draws."""
+    shape, columns = {}, values_at_once // math.prod(variable.sizes[dim] for dim in SAMPLE_DIMS)
+    for dim, part in reversed(list(zip(variable.dims, region, strict=True))):
+        shape[dim] = part.stop if dim in SAMPLE_DIMS else max(min(part.stop, columns), 1)
+        columns //= 1 if dim in SAMPLE_DIMS else variable.sizes[dim]
+    return tuple(shape[dim] for dim in variable.dims)
+
+
+def regions_of(variable: Variable, values_at_once: int) -> list[tuple[slice, ...]]:
     """Tile a variable with whole chunks, grown along the last axes first."""
     steps = [stored_chunk(variable, dim) for dim in variable.dims]
     for axis in reversed(range(variable.ndim)):

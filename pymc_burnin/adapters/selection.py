@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from pymc_burnin.adapters import sampler
+from pymc_burnin.adapters import SAMPLE_DIMS, sampler
 from pymc_burnin.adapters.files import MAX_LOADED_BYTES
 from pymc_burnin.adapters.groups import family, read_groups, with_sample_dims
 from pymc_burnin.adapters.padding import without_padding
 from pymc_burnin.adapters.rows import at_coords, checked
-from pymc_burnin.adapters.slabs import SAMPLE_DIMS, on_dask
+from pymc_burnin.adapters.slabs import on_dask
 from pymc_burnin.adapters.trace import Coords, Trace, VarNames
 from pymc_burnin.estimation.settings import SamplerRecord
 
@@ -38,8 +38,11 @@ def read_trace(
         names = ", ".join(f"'{name}'" for name in left_out)
         notes.append(f"Left out, as they do not hold a real number for each draw: {names}.")
     stored = [variable for variable in draws.variables.values() if not variable._in_memory]
-    if stored and draws.nbytes <= MAX_LOADED_BYTES and not any(map(on_dask, stored)):
+    # Whoever chose Dask may be short of memory.
+    limit = MAX_LOADED_BYTES // 8 if any(map(on_dask, stored)) else MAX_LOADED_BYTES
+    if stored and draws.nbytes <= limit:
         draws = draws.compute()
+        whole = whole.assign(draws.data_vars.variables)
     # Variables that are ignored still tell padding from a missing value.
     if unpadded := without_padding(whole):
         draws, stats = draws.isel(unpadded), stats.isel(unpadded, missing_dims="ignore")

@@ -1,6 +1,5 @@
 """A Dataset as columns, read in slabs: from memory, from disk, or on a Dask scheduler."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
@@ -9,17 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from pymc_burnin.adapters import Variable
+from pymc_burnin.adapters import SAMPLE_DIMS, Variable
 from pymc_burnin.adapters.scratch import copy_unchunked, stored_chunk, with_progress
 from pymc_burnin.adapters.threads import in_threads
 from pymc_burnin.estimation.columns import BLOCK_VALUES, Array, Result
 
-SAMPLE_DIMS = ("chain", "draw")
-# Values read at once: 64 MB, or up to 512 MB where that avoids decoding a stored chunk twice.
+# Values read at once: 64 MB, or up to 128 MB where that avoids decoding a stored chunk twice.
+# Chunks that span more than that, as a ZarrTrace's do, are copied out once.
 SLAB_VALUES = 2**23
-MAX_SLAB_VALUES = 2**26
-# Chunks that each pass would decode more often than this, as a ZarrTrace's, are copied out once.
-MAX_DECODINGS = 2
+MAX_SLAB_VALUES = 2**24
 # A trace this small (16 MB) is held as slabs between passes.
 HELD_VALUES = 2**21
 # A large slab makes this many blocks. Smaller ones would leave the threads waiting for Python, and
@@ -45,7 +42,6 @@ class DatasetColumns:
     def __init__(self, variables: Sequence[Variable]) -> None:
         self.chains, self.draws = (variables[0].sizes[dim] for dim in SAMPLE_DIMS)
         self._slabs: list[_Slab] = []
-        self._on_dask = any(map(on_dask, variables))
         sizes = [variable.size // (self.chains * self.draws) for variable in variables]
         self.epsilon = np.repeat([_epsilon(variable.dtype) for variable in variables], sizes)
         self.size, length = 0, self.chains * self.draws
@@ -57,6 +53,7 @@ class DatasetColumns:
                 last = self._slabs.pop()
                 start, pieces = last.columns.start, [*last.pieces, piece]
             self._slabs.append(_Slab(pieces, slice(start, self.size)))
+        self._on_dask = any(on_dask(piece) for slab in self._slabs for piece in slab.pieces)
 
     @cached_property
     def _held(self) -> list[Array] | None:
@@ -109,7 +106,8 @@ def _tasks(
     work: Callable[..., Result], values: Array, parts: list[Array]
 ) -> Iterator[Callable[[], Result]]:
     """Cut ``(column, chain, draw)`` into blocks."""
-    step = max(BLOCK_VALUES // values[0].size, len(values) // SLAB_BLOCKS, 1)
+    wanted = max(BLOCK_VALUES, min(values.size, SLAB_VALUES) // SLAB_BLOCKS)
+    step = max(wanted // values[0].size, 1)
     for start in range(0, len(values), step):
         yield partial(_on_copy, work, *(array[start : start + step] for array in (values, *parts)))
 
@@ -150,13 +148,12 @@ def _split(variable: Variable) -> Iterator[Variable]:
         yield variable
         return
     row, stored = variable.size // variable.sizes[dim], stored_chunk(variable, dim)
-    if stored > 1 and stored * row > MAX_DECODINGS * MAX_SLAB_VALUES and variable.chunks is None:
+    if stored > 1 and stored * row > MAX_SLAB_VALUES:
         yield from _split(copy_unchunked(variable, SLAB_VALUES))
-    elif row > (SLAB_VALUES if stored == 1 else MAX_SLAB_VALUES):
+    elif row > SLAB_VALUES and stored == 1:
         for index in range(variable.sizes[dim]):
             yield from _split(variable.isel({dim: index}))
     else:
-        whole_chunks = max(SLAB_VALUES // (row * stored), 1) * stored
-        step = math.ceil(whole_chunks / math.ceil(whole_chunks * row / MAX_SLAB_VALUES))
+        step = max(SLAB_VALUES // (row * stored), 1) * stored
         for start in range(0, variable.sizes[dim], step):
             yield variable.isel({dim: slice(start, start + step)})

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from pymc_burnin.adapters import SAMPLE_DIMS
 from pymc_burnin.adapters.sampler import APPROXIMATE
 from pymc_burnin.adapters.sheet import Sheet
-from pymc_burnin.adapters.slabs import SAMPLE_DIMS
 from pymc_burnin.estimation.columns import Array
 
 # Numbers held at once (16 GB). Weights and padding can make far more of them than a file has.

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from pymc_burnin.adapters import Variable
-from pymc_burnin.adapters.slabs import SAMPLE_DIMS, DatasetColumns
+from pymc_burnin.adapters import SAMPLE_DIMS, Variable
+from pymc_burnin.adapters.slabs import DatasetColumns
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.estimation.settings import SamplerRecord
 

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from pymc_burnin.adapters import Variable
-from pymc_burnin.adapters.scratch import _regions, with_progress
-from pymc_burnin.adapters.slabs import SAMPLE_DIMS
+from pymc_burnin.adapters import SAMPLE_DIMS, Variable
+from pymc_burnin.adapters.scratch import regions_of, with_progress
 
 # xarray would load each group whole, so variables that are still on disk and larger than this are
 # left out of its work, and then copied region by region.
@@ -50,7 +49,7 @@ def _write_zarr(groups: dict[str, xr.Dataset], large: Large, path: Path) -> None
     xr.DataTree.from_dict(groups).to_zarr(path)
     for (group, name), variable in large.items():
         array = zarr.open_array(str(path), mode="r+", path=f"{group}/{name}".strip("/"))
-        for region in with_progress(_regions(variable, REGION_VALUES), f"Writing {group}"):
+        for region in with_progress(regions_of(variable, REGION_VALUES), f"Writing {group}"):
             array[region] = variable[region].values
 
 
@@ -66,7 +65,8 @@ def _write_netcdf(groups: dict[str, xr.Dataset], large: Large, path: Path) -> No
             stream.check()
             for name, variable in own.items():
                 array = _create(target, name, variable)
-                for region in with_progress(_regions(variable, REGION_VALUES), f"Writing {group}"):
+                regions = regions_of(variable, REGION_VALUES)
+                for region in with_progress(regions, f"Writing {group}"):
                     array[region] = variable[region].values.astype(array.dtype, copy=False)
                     stream.check()
 
@@ -90,7 +90,7 @@ def _create(group: Any, name: str, variable: Variable) -> Any:
 
 def _chunks(variable: Variable) -> tuple[int, ...]:
     """Take a region's draws, so that no chunk is written twice, of few scalars at a time."""
-    first = _regions(variable, REGION_VALUES)[0]
+    first = regions_of(variable, REGION_VALUES)[0]
     chunks = {dim: part.stop for dim, part in zip(variable.dims, first, strict=True)}
     for dim in sorted(chunks, key=lambda dim: dim in SAMPLE_DIMS):
         excess = -(-int(np.prod(list(chunks.values()))) // CHUNK_VALUES)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pymc_burnin.adapters.slabs import SAMPLE_DIMS
+from pymc_burnin.adapters import SAMPLE_DIMS
 from pymc_burnin.adapters.trace import Trace
 from pymc_burnin.estimation.checks.run import Run
 from pymc_burnin.estimation.columns import Array

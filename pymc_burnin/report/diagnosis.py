@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from pymc_burnin.adapters import SAMPLE_DIMS
 from pymc_burnin.adapters.rows import checked, choose_rows
 from pymc_burnin.adapters.sampler import flag
-from pymc_burnin.adapters.slabs import SAMPLE_DIMS
 from pymc_burnin.adapters.stacking import FILE_ROW
 from pymc_burnin.adapters.threads import one_blas_thread
 from pymc_burnin.adapters.trace import Coords, Trace, VarNames

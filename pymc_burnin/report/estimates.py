@@ -9,8 +9,8 @@ import xarray as xr
 from scipy.special import ndtri
 
 from pymc_burnin import theory
+from pymc_burnin.adapters import SAMPLE_DIMS
 from pymc_burnin.adapters.known import KnownConstants
-from pymc_burnin.adapters.slabs import SAMPLE_DIMS
 from pymc_burnin.adapters.threads import one_blas_thread
 from pymc_burnin.adapters.trace import Coords, Trace, VarNames
 from pymc_burnin.estimation.bounds import derived

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from pymc_burnin.adapters import SAMPLE_DIMS
 from pymc_burnin.adapters.known import KnownConstants
-from pymc_burnin.adapters.slabs import SAMPLE_DIMS
 from pymc_burnin.adapters.trace import Coords, VarNames
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.estimation.settings import Recipe

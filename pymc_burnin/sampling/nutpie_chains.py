@@ -33,6 +33,8 @@ class NutpieChains:
     """
 
     continues = True
+    tune: int
+    _room: int
 
     def __init__(self, settings: Settings, draws: int) -> None:
         import nutpie

@@ -21,7 +21,7 @@ from tests.traces import ar, assert_same_answer
 pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata")
 DIMS = ("chain", "draw", "unit")
 LENGTH = 4 * 500
-# Survey, arrival, screen, gathering and errors. The first scalar is also looked at for padding.
+# The last draw of the first scalar is also looked at, for padding.
 PASSES = 2
 
 
@@ -82,7 +82,7 @@ def test_a_lazy_netcdf_file_is_never_loaded(tmp_path, wide, expected, encoding):
 
 @pytest.mark.parametrize(
     ("chunks", "reads"),
-    [((2, 250, 15), PASSES), ((2, 250, 30), PASSES), ((2, 250, 60), 2 * PASSES), ((1, 50, 120), 1)],
+    [((2, 250, 15), PASSES), ((2, 250, 30), PASSES), ((2, 250, 60), 1), ((1, 50, 120), 1)],
     ids=["narrow", "wider than a slab", "too wide to hold", "by draw"],
 )
 def test_how_often_each_stored_chunk_is_read(tmp_path, monkeypatch, wide, expected, chunks, reads):
@@ -99,7 +99,8 @@ def test_how_often_each_stored_chunk_is_read(tmp_path, monkeypatch, wide, expect
     assert_same_answer(pb.diagnose(tmp_path / "trace.zarr"), expected, rtol=1e-3)
     stored = {key: count for key, count in counts.items() if "/x/c/" in key}
     assert len(stored) == wide["x"].size // np.prod(chunks)
-    assert all(count == reads + key.endswith("/0") for key, count in stored.items()), stored
+    last = f"/{500 // chunks[1] - 1}/0"
+    assert all(count == reads + key.endswith(last) for key, count in stored.items()), stored
 
 
 def test_loaded_draws_need_no_temporary_file(monkeypatch, wide, expected):
@@ -128,18 +129,26 @@ def test_dask_gives_the_answer_in_memory(wide, expected, chunks):
     assert pb.trim(lazy, n0=40)["x"].chunks is not None
 
 
-def test_how_often_each_dask_chunk_is_computed(wide, expected):
+@pytest.mark.parametrize(
+    ("width", "limit", "first", "others"),
+    [(10, 0, PASSES + 1, PASSES), (60, 0, 2, 1), (10, 2**28, 1, 1)],
+    ids=["narrow", "too wide to hold", "small"],
+)
+def test_how_often_each_dask_chunk_is_computed(
+    monkeypatch, wide, expected, width, limit, first, others
+):
+    monkeypatch.setattr(selection, "MAX_LOADED_BYTES", limit)
     counts = Counter()
 
     def counted(block, block_id=None):
         counts[block_id[2]] += 1
         return block
 
-    values = dask.array.from_array(wide["x"].values, (4, 500, 10))
+    values = dask.array.from_array(wide["x"].values, (4, 500, width))
     with dask.config.set(scheduler="synchronous"):
         found = pb.diagnose(values.map_blocks(counted, meta=values._meta))
     assert_same_answer(found, expected, rtol=1e-3)
-    assert counts == {chunk: PASSES + (chunk == 0) for chunk in range(12)}
+    assert counts == {chunk: others if chunk else first for chunk in range(120 // width)}
 
 
 def test_two_workers_give_the_answer_even_if_one_is_lost(tmp_path, wide, expected):

@@ -70,9 +70,8 @@ def write(path, layout, scalars):
 def read_once(path):
     """Seconds to read every draw in stored order, a few hundred megabytes at a time."""
     start = time.perf_counter()
-    with xr.open_datatree(
-        path, engine="zarr" if path.is_dir() else "h5netcdf", cache=False
-    ) as tree:
+    options = {"engine": "zarr", "consolidated": False} if path.is_dir() else {"engine": "h5netcdf"}
+    with xr.open_datatree(path, cache=False, **options) as tree:
         draws = tree["posterior/x"].variable
         rows = max(draws.encoding.get("preferred_chunks", {}).get("draw", 1), 100)
         for chain in range(CHAINS):

@@ -67,10 +67,10 @@ def with_slow_share(scalars: Scalars, mode: Array, density: float, time: float) 
     """
     length = batch_length(mode.shape[1])
     slow = batch_means(mode, length).ravel()
-    batches = scalars.batches.reshape(-1, slow.size).astype(np.float32)
-    size = float(slow @ slow) or 1.0
-    loading = batches @ slow / size
-    rest = np.maximum(np.vecdot(batches, batches) - loading**2 * size, 0) * length
+    batches, size = scalars.batches.reshape(-1, slow.size), float(slow @ slow) or 1.0
+    loading = np.einsum("sb,b->s", batches, slow) / size
+    squares = np.einsum("sb,sb->s", batches, batches, dtype=np.float32)
+    rest = np.maximum(squares - loading**2 * size, 0) * length
     share, freedom = loading**2 * density, max(slow.size - 2, 1)
     loaded = loading**2 * size * length > chdtri(1, LIMIT_RISK) * rest / freedom
     total = loaded * (share + rest / chdtri(freedom, 1 - LIMIT_RISK))

@@ -108,12 +108,12 @@ def best_cut(transients: Sequence[Transient], draws: int, least: int = 0) -> Cut
 
 def shared_drift(batches: Array, density: Array, draws: int) -> Array:
     """Project each chain's batch means on the direction in which the other chains start out."""
-    values, count = batches.astype(np.float32), batches.shape[2]
+    count = batches.shape[2]
     shape = np.exp(-np.arange(count) * MIN_RELAXATIONS / (2 * count))
-    opening = values @ (shape - shape.mean()).astype(np.float32) / density[:, None].clip(EPSILON)
+    opening = np.einsum("scb,b->sc", batches, shape - shape.mean()) / density[:, None].clip(EPSILON)
     others = (opening.sum(axis=1, keepdims=True) - opening).astype(np.float32)
     others /= np.linalg.norm(others, axis=0).clip(EPSILON)
-    projected = restandardise(np.einsum("sc,scb->cb", others, values)[None])[0]
+    projected = restandardise(np.einsum("sc,scb->cb", others, batches)[None])[0]
     return np.asarray(projected[:, np.minimum(np.arange(draws) // batch_length(draws), count - 1)])
 
 
