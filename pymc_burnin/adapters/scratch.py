@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from pymc_burnin.adapters import SAMPLE_DIMS, Variable
+from pymc_burnin.adapters.guarded_file import GuardedFile
 from pymc_burnin.adapters.threads import in_threads
 
 Item = TypeVar("Item")
@@ -38,17 +39,23 @@ def copy_unchunked(variable: Variable, values_at_once: int) -> Variable:
     import h5netcdf  # type: ignore[import-untyped]
 
     file, dims = tempfile.TemporaryFile(), [str(dim) for dim in variable.dims]  # noqa: SIM115
+    regions = regions_of(variable, values_at_once)
+    chunks = _slab_of(regions[0], variable, values_at_once)
     # netCDF has neither booleans nor half precision.
     dtype = np.promote_types(variable.dtype, np.float32)
-    with h5netcdf.File(file, "w") as target:
+    # The next region is decoded while this one is written.
+    parts = in_threads((variable[region].to_numpy for region in regions), ahead=1)
+    with GuardedFile(file.fileno(), "r+", closefd=False) as raw, h5netcdf.File(raw, "w") as target:
         target.dimensions = dict(zip(dims, variable.shape, strict=True))
-        regions = regions_of(variable, values_at_once)
-        chunks = _slab_of(regions[0], variable, values_at_once)
         stored = target.create_variable("values", dims, dtype, chunks=chunks)
-        # The next region is decoded while this one is written.
-        parts = in_threads((variable[region].to_numpy for region in regions), ahead=1)
         for region, values in zip(with_progress(regions, "Copying draws"), parts, strict=True):
             stored[region] = values
+            if raw.error:
+                raw.error.strerror = (
+                    f"{raw.error.strerror}, in copying {variable.nbytes / 1e9:.2g} GB of draws to "
+                    f"'{tempfile.gettempdir()}'. Set TMPDIR to a folder with more room"
+                )
+                break
     return xr.open_dataset(file, engine="h5netcdf", cache=False).variables["values"]
 
 

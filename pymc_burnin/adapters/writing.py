@@ -1,6 +1,5 @@
 """Writing a trace as netCDF or Zarr, in little memory however large it is."""
 
-import io
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from pymc_burnin.adapters import SAMPLE_DIMS, Variable
+from pymc_burnin.adapters.guarded_file import GuardedFile
 from pymc_burnin.adapters.scratch import regions_of, with_progress
 
 # xarray would load each group whole, so variables that are still on disk and larger than this are
@@ -56,7 +56,7 @@ def _write_zarr(groups: dict[str, xr.Dataset], large: Large, path: Path) -> None
 def _write_netcdf(groups: dict[str, xr.Dataset], large: Large, path: Path) -> None:
     import h5netcdf  # type: ignore[import-untyped]
 
-    with _GuardedFile(path, "w+") as stream, h5netcdf.File(stream, "w") as file:
+    with GuardedFile(path, "w+") as stream, h5netcdf.File(stream, "w") as file:
         for group, dataset in groups.items():
             target = file if group == "/" else file.create_group(group)
             own = {name: variable for (home, name), variable in large.items() if home == group}
@@ -96,34 +96,3 @@ def _chunks(variable: Variable) -> tuple[int, ...]:
         excess = -(-int(np.prod(list(chunks.values()))) // CHUNK_VALUES)
         chunks[dim] = -(-chunks[dim] // excess)
     return tuple(chunks.values())
-
-
-class _GuardedFile(io.FileIO):
-    """Keeps a failed write from HDF5, which crashes after one, and raises it when that is safe."""
-
-    error: OSError | None = None
-
-    def write(self, data: Any) -> int:
-        rest = memoryview(data).cast("B")
-        size = len(rest)
-        try:
-            while rest and not self.error:
-                rest = rest[super().write(rest) :]
-        except OSError as error:
-            self.error = error
-        return size
-
-    def truncate(self, size: int | None = None) -> int:
-        try:
-            return super().truncate(size)
-        except OSError as error:
-            self.error = self.error or error
-            return 0
-
-    def check(self) -> None:
-        if self.error:
-            raise self.error
-
-    def __exit__(self, *details: Any) -> None:
-        self.close()
-        self.check()

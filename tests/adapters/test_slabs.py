@@ -1,6 +1,7 @@
 """Traces that are read in slabs, from disk or through Dask, at a thousandth of the real sizes."""
 
 import os
+import tempfile
 from collections import Counter
 
 import dask
@@ -16,6 +17,7 @@ from zarr.storage import LocalStore
 
 import pymc_burnin as pb
 from pymc_burnin.adapters import files, selection, slabs
+from pymc_burnin.adapters.guarded_file import GuardedFile
 from tests.traces import ar, assert_same_answer
 
 pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata")
@@ -101,6 +103,25 @@ def test_how_often_each_stored_chunk_is_read(tmp_path, monkeypatch, wide, expect
     assert len(stored) == wide["x"].size // np.prod(chunks)
     last = f"/{500 // chunks[1] - 1}/0"
     assert all(count == reads + key.endswith(last) for key, count in stored.items()), stored
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_temporary_folder_is_named(tmp_path, monkeypatch, wide):
+    wide.to_zarr(
+        tmp_path / "trace.zarr", group="posterior", encoding={"x": {"chunks": (1, 5, 120)}}
+    )
+    with open("/dev/full", "r+b") as full:
+        monkeypatch.setattr(tempfile, "TemporaryFile", lambda: full)
+        with pytest.raises(OSError, match=r"No space left.*Set TMPDIR"):
+            pb.diagnose(tmp_path / "trace.zarr")
+
+
+def test_what_a_failed_write_left_out_is_read_as_zeros(tmp_path):
+    with GuardedFile(tmp_path / "short", "w+") as file:
+        file.write(b"ab")
+        file.seek(1)
+        file.readinto(buffer := bytearray(b"????"))
+    assert buffer == b"b\0\0\0"
 
 
 def test_loaded_draws_need_no_temporary_file(monkeypatch, wide, expected):
