@@ -1,5 +1,6 @@
 """The two readings of a trace. Each gathers, a block at a time, what several stages need."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -39,12 +40,15 @@ def read_kept(
     chosen = screen(found.batches[..., -(-cut // batch_length(columns.draws)) :], found.distinct)
     work = partial(_keep, record=record, tested=int(found.distinct.sum()))
     per_column = (columns.epsilon, found.distinct, chosen.chosen, chosen.axes)
-    parts, picked, joint = [], [], np.zeros(1, np.float32)
-    for scalars, own, share in columns_from(columns, cut).map(work, *per_column):
-        parts.append(scalars)
-        picked.append(own)
-        joint = joint + share
-    return concatenate(parts), build_features(picked, joint, chosen)
+    kept, parts = columns_from(columns, cut), []
+
+    def shares() -> Iterator[tuple[Array, Array]]:
+        for scalars, share in kept.map(work, *per_column):
+            parts.append(scalars)
+            yield share
+
+    features = build_features(shares(), chosen, kept.chains, kept.draws)
+    return concatenate(parts), features
 
 
 def read_moments(columns: Columns, cut: int) -> Moments:
@@ -60,6 +64,6 @@ def _open(block: Array, epsilon: Array, column: Array, *, tested: int) -> Openin
 
 def _keep(
     block: Array, epsilon: Array, *screened: Array, record: SamplerRecord, tested: int
-) -> tuple[Scalars, Array, Array]:
+) -> tuple[Scalars, tuple[Array, Array]]:
     series, moments = standardise(block, epsilon)
-    return measure(series, moments, record, tested), *share_of(series, *screened)
+    return measure(series, moments, record, tested), share_of(series, *screened)

@@ -64,6 +64,8 @@ class Matplotlib(Backend):
         if log:
             target.set(**{f"{axis}scale": "log"})
             getattr(target, f"{axis}axis").set_ticks([], minor=True)  # slow to lay out
+        else:
+            target.locator_params(axis, nbins=5)  # Ticks take most of the time of drawing.
         super().axis(target, axis, limits, log)
 
     def legend(self, collection: Any, keys: Keys, targets: Sequence[Any], corner: Any) -> Any:

@@ -59,9 +59,11 @@ def nutpie_tables(sampler: Any) -> list[Any]:
     return [table for part in sampler._sampler.inspect().get_arrow_trace() for table in part]
 
 
-def nutpie_result(sampler: Any, tables: list[list[Any]], rows: slice) -> Any:
+def nutpie_result(sampler: Any, tables: list[list[Any]], rows: range) -> Any:
     """Label these rows of each chain's tables, as if one sampler had made them."""
-    parts = [[table[rows] for table in part] for part in zip(*tables, strict=True)]
+    parts = [
+        [table.slice(rows.start, len(rows)) for table in part] for part in zip(*tables, strict=True)
+    ]
     joined = SimpleNamespace(
         is_zarr=lambda: False, is_arrow=lambda: True, get_arrow_trace=lambda: parts
     )

@@ -19,7 +19,7 @@ from pymc_burnin.sampling.stopping import in_separate_modes
 TARGET_ACCEPTS = (0.95, 0.99, 0.999)
 # The bias of divergences is a model of what no draw shows, and a run would stop just where that
 # model says too little. So it must leave this factor to spare, while there are smaller steps.
-BIAS_MARGIN = 5
+BIAS_MARGIN = 3
 # A new warm-up is tried only if the target still needs this many times what it would throw away.
 LEAST_GAIN = 2
 # A longer warm-up is twice the last, and at least PyMC's default.

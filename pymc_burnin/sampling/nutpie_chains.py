@@ -72,7 +72,7 @@ class NutpieChains:
     def collect(self, length: int) -> Groups:
         tables = list(in_threads(partial(self._tables, chain) for chain in range(len(self.done))))
         keep_warmup = self._keep_warmup or length <= self.tune
-        rows = slice(0 if keep_warmup else self.tune, length)
+        rows = range(0 if keep_warmup else self.tune, length)
         with warnings.catch_warnings():
             # ArviZ suspects swapped axes in a group with no draws yet.
             warnings.filterwarnings("ignore", ".*(chain dimension to be longer|More chains)")
@@ -83,7 +83,7 @@ class NutpieChains:
 
     def close(self) -> None:
         while self._samplers:
-            with suppress(Exception):  # A failed chain raises its error once more.
+            with suppress(BaseException):  # A failed chain panics, which is no Exception.
                 self._samplers.pop().cancel()
 
     def _start(self, draws: int) -> None:

@@ -76,7 +76,7 @@ class Run:
             try:
                 if self.stop in (Stop.MAX_TIME, Stop.INTERRUPT, Stop.ERROR):
                     self.last = self._gather()
-            except Exception as error:
+            except BaseException as error:
                 self.guard.failures.append(error)
             finally:
                 self.chains.close()

@@ -120,10 +120,11 @@ def test_a_step_that_is_told_the_length_gets_a_run_of_that_length(quick, normal)
     assert result["posterior"]["x"].mean() == pytest.approx(3, abs=3 * 0.03 * 2)
 
 
-@pytest.mark.parametrize(("cores", "reserved"), [(1, nutpie_chains.RESERVED_VALUES), (2, 1)])
-def test_extended_nutpie_equals_uninterrupted_nutpie(model, nutpie, monkeypatch, cores, reserved):
-    # With nothing reserved, the chains outgrow their samplers and are replayed.
-    monkeypatch.setattr(nutpie_chains, "RESERVED_VALUES", reserved)
+@pytest.mark.parametrize(("cores", "headroom"), [(1, 100), (2, 4), (1, 1)])
+def test_extended_nutpie_equals_uninterrupted_nutpie(model, nutpie, monkeypatch, cores, headroom):
+    # With little room, the chains reach the end of their samplers and are replayed.
+    monkeypatch.setattr(nutpie_chains, "RESERVED_VALUES", 1)
+    monkeypatch.setattr(nutpie_chains, "HEADROOM", headroom)
     ours = extended([50, 3000], model=model, nuts_sampler="nutpie", cores=cores, **COMMON)
     compiled = nutpie.compile_pymc_model(model)
     for chain, seed in enumerate(read_settings(COMMON | {"model": model}).seed_chains()[1]):

@@ -7,6 +7,7 @@ import signal
 import numpy as np
 import pymc as pm
 import pytest
+from pytensor.raise_op import Assert
 
 from pymc_burnin.report.problems import BurninWarning
 from pymc_burnin.sampling import checks, goal, run, sample
@@ -59,6 +60,19 @@ def test_a_failing_worker_leaves_every_chain_and_no_process(far, normal, whole, 
     assert whole(result).shape[0] == 2
     assert 400 <= whole(result).shape[1] <= 700
     assert result.attrs["burnin_status"] == "ok"
+
+
+def test_an_error_inside_nutpie_leaves_every_chain(nutpie, whole):
+    with pm.Model():
+        x = pm.Normal("x")
+        # About one draw in 30,000 fails.
+        pm.Deterministic("copy", Assert("the solver gave up")(x, abs(x - 1) > 6e-5))
+        options = {"nuts_sampler": "nutpie", "tune": 200, "chains": 2, "cores": 2, "search": False}
+        with pytest.warns(BurninWarning, match="ended with an error"):
+            result = sample(10**5, target=1e-3, random_seed=1, progressbar=False, **options)
+    assert result.attrs["burnin_stopped_by"] == "error"
+    assert whole(result).shape[1] > 500
+    np.testing.assert_array_equal(whole(result), whole(result, "copy"))
 
 
 @pytest.mark.parametrize("cores", [1, 2])

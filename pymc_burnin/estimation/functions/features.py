@@ -1,5 +1,6 @@
 """The monitored functions of the kept draws: what the slow modes are sought among."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,14 +37,18 @@ def share_of(series: Array, distinct: Array, chosen: Array, axes: Array) -> tupl
     return picked, np.vstack([projected.swapaxes(0, 1), squares[None]])
 
 
-def build_features(picked: list[Array], shares: Array, screen: Screen) -> Features:
-    columns, axes = np.flatnonzero(screen.chosen.any(axis=1)), shares[:-1]
-    count, linear = len(columns), len(columns) + len(axes)
-    values = np.empty((linear + count + 1, *shares.shape[1:]), np.float32)
-    np.concatenate([*picked, axes], out=values[:linear])
-    np.abs(values[:count], out=values[linear:-1])
-    np.sqrt(shares[-1], out=values[-1])
+def build_features(shares: Iterable[tuple[Array, Array]], screen: Screen, *shape: int) -> Features:
+    """Fill in each block's share as it comes, while the next blocks are worked on."""
+    columns, joint = np.flatnonzero(screen.chosen.any(axis=1)), np.full(screen.axes.shape[2], -1)
+    count, linear, filled = len(columns), len(columns) + len(joint), 0
+    values = np.zeros((linear + count + 1, *shape), np.float32)
+    for picked, share in shares:
+        rows = slice(filled, filled := filled + len(picked))
+        values[rows] = picked
+        np.abs(picked, out=values[linear:][rows])
+        values[count:linear] += share[:-1]
+        values[-1] += share[-1]
+    np.sqrt(values[-1], out=values[-1])
     restandardise(values)
-    joint = np.full(len(axes), -1)
     column = np.concatenate([columns, joint, columns, columns if count == 1 else [-1]])
     return Features(values, column, screen.chosen[column] | (column < 0)[:, None], linear)
