@@ -17,6 +17,8 @@ from pymc_burnin.estimation.columns import BLOCK_VALUES, Array, Result
 # Chunks that span more than that, as a ZarrTrace's do, are copied out once.
 SLAB_VALUES = 2**23
 MAX_SLAB_VALUES = 2**24
+# A copy would take the work away from a Dask cluster, so its slabs may be four times as large.
+MAX_DASK_SLAB_VALUES = 2**26
 # A trace this small (16 MB) is held as slabs between passes.
 HELD_VALUES = 2**21
 # A large slab makes this many blocks. Smaller ones would leave the threads waiting for Python, and
@@ -148,7 +150,8 @@ def _split(variable: Variable) -> Iterator[Variable]:
         yield variable
         return
     row, stored = variable.size // variable.sizes[dim], stored_chunk(variable, dim)
-    if stored > 1 and stored * row > MAX_SLAB_VALUES:
+    most = MAX_DASK_SLAB_VALUES if on_dask(variable) else MAX_SLAB_VALUES
+    if stored > 1 and stored * row > most:
         yield from _split(copy_unchunked(variable, SLAB_VALUES))
     elif row > SLAB_VALUES and stored == 1:
         for index in range(variable.sizes[dim]):

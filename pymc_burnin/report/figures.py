@@ -9,7 +9,6 @@ from pymc_burnin.estimation.bounds.assessment import Assessment
 from pymc_burnin.estimation.bounds.curve import ErrorCurve
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.estimation.findings import Status
-from pymc_burnin.estimation.transient.cut import best_cut
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,8 @@ class Figures:
             gap = np.where(
                 run.scalars.sd > 0, np.minimum(1 / time, 1 - run.scalars.alternation), gap
             )
-            for transient in run.cut.transients:
-                if transient.column >= 0 and (own := best_cut([transient], run.draws).draw):
+            for transient, own in zip(run.cut.transients, run.cut.own, strict=True):
+                if transient.column >= 0 and own:
                     n0[transient.column] = found.skipped + min(own, run.cut.draw)
 
         status = np.full(size, str(void or Status.OK), dtype=object)
@@ -88,7 +87,7 @@ class Approach:
 def approach_of(found: Assessment, rows: Array, label: Callable[[int], str]) -> Approach | None:
     if (run := found.run) is None:
         return None
-    if (last := run.cut.latest(run.draws)) is None:
+    if (last := run.cut.latest) is None:
         return Approach("slowest mode", None, found.skipped + run.cut.draw, run.rates.slowest)
     joint = last.series is not None
     return Approach(
@@ -98,7 +97,7 @@ def approach_of(found: Assessment, rows: Array, label: Callable[[int], str]) -> 
         series=last.series,
         column=None if joint else last.column,
         entry=found.skipped + last.entry,
-        end=found.skipped + min(best_cut([last], run.draws).draw, run.cut.draw),
+        end=found.skipped + min(max(run.cut.own), run.cut.draw),
         time=last.time(last.entry),
         chain=last.chain,
     )

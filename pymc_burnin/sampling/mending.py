@@ -6,15 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from pymc_burnin.adapters.sampler import ACCEPTANCE
+from pymc_burnin.report.diagnosis import Diagnosis
 from pymc_burnin.report.headline import failures
 from pymc_burnin.report.planning import bias_share
 from pymc_burnin.report.problems import Status
 from pymc_burnin.report.targets import Target
 from pymc_burnin.sampling.checks import Check
 from pymc_burnin.sampling.groups import Groups, statistic
+from pymc_burnin.sampling.searching import move_to_main_mode
 from pymc_burnin.sampling.settings import Settings
 from pymc_burnin.sampling.stopping import in_separate_modes
 
+# If two longer warm-ups, or two moves to a heavier mode, do not help, the fault is the model's.
+MOST_TRIES = 2
 # Each value about halves the step size of the one before.
 TARGET_ACCEPTS = (0.95, 0.99, 0.999)
 # The bias of divergences is a model of what no draw shows, and a run would stop just where that
@@ -34,30 +38,52 @@ MOST_SATURATED = 0.2
 STUCK = (Status.FROZEN, Status.NOT_SETTLED, Status.CHAINS_DISAGREE)
 
 
-def smaller_steps(
-    check: Check, settings: Settings, tune: int, hopeless: bool, target: Target
-) -> tuple[Settings, str] | None:
-    """Raise ``target_accept``, if divergences or stalls stand between the run and its target."""
-    found, rates = check.found, statistic(check.kept, *ACCEPTANCE)
-    if found is None or not failures(found) or rates is None:
+Mended = tuple[Settings, str]  # how to start again, and why
+
+
+class Mender:
+    """Chooses among the remedies, and counts how often each has been tried."""
+
+    def __init__(self, target: Target, *, retune: bool) -> None:
+        self._target, self._retune = target, retune
+        self._moves = self._warmups = 0
+
+    def mend(self, check: Check, settings: Settings, tune: int, hopeless: bool) -> Mended | None:
+        found = check.found
+        assert found is not None
+        if found.search and found.status is Status.MISSED_MODE:
+            self._moves += 1
+            return move_to_main_mode(found.search, settings) if self._moves <= MOST_TRIES else None
+        if not self._retune:
+            return None
+        gross = any(problem.status is Status.DIVERGENCES for problem in found.problems)
+        doubtful = BIAS_MARGIN * bias_share(found, self._target) > 1
+        mended = None
+        if failures(found) and (doubtful or gross or hopeless):
+            mended = _smaller_steps(check, settings, tune, failures(found))
+        if mended is None and self._warmups < MOST_TRIES:
+            mended = _longer_warmup(check, found, settings, max(2 * tune, LEAST_TUNE), hopeless)
+            self._warmups += mended is not None
+        return mended
+
+
+def _smaller_steps(check: Check, settings: Settings, tune: int, counted: str) -> Mended | None:
+    """Raise ``target_accept``, if the sampler has one and it can still be raised."""
+    if (rates := statistic(check.kept, *ACCEPTANCE)) is None:
         return None
-    doubtful = BIAS_MARGIN * bias_share(found, target) > 1
-    gross = any(problem.status is Status.DIVERGENCES for problem in found.problems)
     now = max(settings.nuts.get("target_accept", 0), np.nanmean(rates))
-    accept = next((value for value in TARGET_ACCEPTS if value > now), None)
-    if accept is None or not (doubtful or gross or hopeless):
+    if (accept := next((value for value in TARGET_ACCEPTS if value > now), None)) is None:
         return None
     settings = replace(settings, target_accept=accept).with_options(tune=max(tune, LEAST_TUNE))
-    reason = f"they had {failures(found)}, so the sampler was tuned again"
+    reason = f"they had {counted}, so the sampler was tuned again"
     return settings, f"{reason} with target_accept={accept}"
 
 
-def longer_warmup(
-    check: Check, settings: Settings, tune: int, hopeless: bool
-) -> tuple[Settings, str] | None:
-    """Tune for longer, if the tuning looks poor or the run would otherwise be given up."""
-    found, tune = check.found, max(2 * tune, LEAST_TUNE)
-    if found is None or (check.needed or math.inf) <= LEAST_GAIN * (check.draws + tune):
+def _longer_warmup(
+    check: Check, found: Diagnosis, settings: Settings, tune: int, hopeless: bool
+) -> Mended | None:
+    """Tune for this long, if the tuning looks poor or the run would otherwise be given up."""
+    if (check.needed or math.inf) <= LEAST_GAIN * (check.draws + tune):
         return None
     reason = _poor_tuning(check.kept, settings)
     if reason is None and hopeless and found.status in STUCK:

@@ -11,7 +11,7 @@ from typing import Any
 
 from pymc_burnin.report.diagnosis import Diagnosis
 from pymc_burnin.report.problems import Status
-from pymc_burnin.sampling import mending, searching, stopping
+from pymc_burnin.sampling import searching, stopping
 from pymc_burnin.sampling.chains import start_chains
 from pymc_burnin.sampling.checkpoint import Checkpoint
 from pymc_burnin.sampling.checks import Check, Stop
@@ -19,15 +19,13 @@ from pymc_burnin.sampling.frontends import read_frontend
 from pymc_burnin.sampling.goal import Goal
 from pymc_burnin.sampling.groups import Groups, count_draws, join, split
 from pymc_burnin.sampling.guard import Guard
+from pymc_burnin.sampling.mending import Mender
 from pymc_burnin.sampling.progress import Bar, Pace
 from pymc_burnin.sampling.resume import fingerprint, take_up
 from pymc_burnin.sampling.settings import Settings
 from pymc_burnin.search import Search
 
 log = logging.getLogger("pymc.burnin")
-
-# If two longer warm-ups, or two moves to a heavier mode, do not help, the fault is the model's.
-MOST_TRIES = 2
 
 
 class Run:
@@ -54,8 +52,7 @@ class Run:
         goal.check(self.settings)
         options = self.settings.options
         self._bar = Bar(goal.target, shown=bool(options["progressbar"]) and not options["quiet"])
-        self._searches, self._retunes = search, retune
-        self._moves = self._warmups = 0
+        self._searches, self._mender = search, Mender(goal.target, retune=retune)
         self._stop = Stop.ERROR
         self.last = self._saved = Check(self._earlier.trace, self._earlier.burnin)
         self._start(self.settings)
@@ -113,11 +110,12 @@ class Run:
             self.last = check = self._gather()
             if self.checkpoint and self.checkpoint.is_due:
                 self._save(lambda: self.last)
-            found, hopeless = self._check()
+            hopeless = self._check()
             spent = count_draws(check.burnin)
             most = self.goal.most_draws(check.groups["posterior"].nbytes / check.draws) - spent
             has_room = check.draws + self.goal.draws <= most and self._seconds_left() > 0
-            if has_room and (mended := self._mend(found, hopeless)):
+            tune = self.chains.tune
+            if has_room and (mended := self._mender.mend(check, self.settings, tune, hopeless)):
                 self._restart(*mended)
                 continue
             if is_enough(check):
@@ -162,7 +160,7 @@ class Run:
             last = Check(join(earlier.trace, made), earlier.burnin)
         return replace(last, groups=last.groups | chains.unfinished)
 
-    def _check(self) -> tuple[Diagnosis, bool]:
+    def _check(self) -> bool:
         """Diagnose the draws, search the model if that is due, and say whether to give up."""
         check = self.last
         alone = self.goal.examine(check.groups, self.settings)
@@ -172,10 +170,9 @@ class Run:
             self._bar.show_search()
             self._search = searching.search_from(check.groups, alone, self.settings, self.frontend)
         self._history.append(seen)
-        found = self._judge(alone)
-        if found.status is Status.MISSED_MODE:
-            return found, True
-        return found, check.needed is None and stopping.is_hopeless(self._history, alone)
+        if self._judge(alone).status is Status.MISSED_MODE:
+            return True
+        return check.needed is None and stopping.is_hopeless(self._history, alone)
 
     def _judge(self, found: Diagnosis) -> Diagnosis:
         goal, last = self.goal, self.last
@@ -184,20 +181,6 @@ class Run:
         last.found = found
         self._bar.show_bound(last.shortfall, found.status)
         return found
-
-    def _mend(self, found: Diagnosis, hopeless: bool) -> tuple[Settings, str] | None:
-        state = (self.last, self.settings, self.chains.tune, hopeless)
-        if self._search and found.status is Status.MISSED_MODE:
-            mended = searching.move_to_main_mode(self._search, self.settings)
-            self._moves += mended is not None
-            return mended if self._moves <= MOST_TRIES else None
-        if not self._retunes:
-            return None
-        if mended := mending.smaller_steps(*state, self.goal.target):
-            return mended
-        if self._warmups < MOST_TRIES and (mended := mending.longer_warmup(*state)):
-            self._warmups += 1
-        return mended
 
     def _restart(self, settings: Settings, reason: str) -> None:
         """Set every draw so far aside. Until there are new ones, they remain the result."""

@@ -35,6 +35,7 @@ def _small_limits():
         patch.setattr(slabs, "HELD_VALUES", 0)
         patch.setattr(slabs, "SLAB_VALUES", 20 * LENGTH)
         patch.setattr(slabs, "MAX_SLAB_VALUES", 40 * LENGTH)
+        patch.setattr(slabs, "MAX_DASK_SLAB_VALUES", 50 * LENGTH)
         patch.setattr(slabs, "BLOCK_VALUES", 5 * LENGTH)
         yield
 

@@ -1,10 +1,11 @@
 """Time what users call: beside its peers, by interface, and at ten times the usual size.
 
 Each figure is the median of three calls, on a new trace of a new length each time. It needs
-ArviZ 1.
+ArviZ 1 and nutpie.
 """
 
 import argparse
+import functools
 import subprocess
 import sys
 import tempfile
@@ -15,7 +16,9 @@ from pathlib import Path
 
 import arviz as az
 import numpy as np
+import nutpie
 import pandas as pd
+import pymc as pm
 import xarray as xr
 
 import pymc_burnin as pb
@@ -66,6 +69,25 @@ def stacked(data):
     return np.dstack([values.values for values in data.values()])
 
 
+def nuts(data):
+    """A run of nutpie of the same size as `data`, with all its statistics."""
+    return sampled(*stacked(data).shape)
+
+
+@functools.lru_cache(maxsize=1)
+def sampled(chains, draws, scalars):
+    return nutpie.sample(hierarchy(scalars), draws=draws, chains=chains, seed=1, progress_bar=False)
+
+
+@functools.cache
+def hierarchy(scalars):
+    y = np.random.default_rng(0).normal(0, 2, scalars - 2)
+    with pm.Model() as model:
+        effects = pm.Normal("mu") + pm.HalfNormal("tau", 2) * pm.Normal("z", shape=y.size)
+        pm.Normal("y", effects, 2, observed=y)
+    return nutpie.compile_pymc_model(model)
+
+
 def peers():
     calls = {"pb.summary": pb.summary, "az.summary": az.summary, "az.mcse": az.mcse}
     table = pd.DataFrame({name(shape): medians(calls, shape) for shape in PEER_SHAPES}).T
@@ -110,8 +132,12 @@ def interfaces(folder):
     def saved(function, **options):
         return lambda data: function(data, **options).savefig(folder / "plot.png")
 
+    def csv(data):
+        frame(data).to_csv(folder / "trace.csv", float_format="%.6g")
+        return folder / "trace.csv"
+
     def eight(data):
-        some = data[["v0"]].isel(d0=slice(8))
+        some = xr.Dataset({"x": (("chain", "draw", "unit"), stacked(data)[..., :8])})
         return tree(some.assign_coords({dim: range(size) for dim, size in some.sizes.items()}))
 
     # Each call with the ArviZ call nearest to it.
@@ -121,6 +147,8 @@ def interfaces(folder):
         "`summary` of a DataFrame": (frame, pb.summary, "az.summary"),
         "`summary` of a netCDF file": (netcdf, pb.summary, "az.summary"),
         "`summary` of a Zarr store": (zarr, pb.summary, "az.summary"),
+        "`summary` of a CSV file": (csv, pb.summary, "read_csv, az.summary"),
+        "`summary` of NUTS output": (nuts, pb.summary, "az.summary of the same"),
         "`summary` of counts": (counts, pb.summary, "az.summary"),
         "`summary`, every scalar far out": (all_far, pb.summary, "az.summary"),
         '`summary(var_names="v1")`': (tree, of(pb.summary, "v1"), "az.summary"),
@@ -133,13 +161,19 @@ def interfaces(folder):
         "`estimate_sd`": (pb.diagnose, pb.estimate_sd, "az.mcse, sd"),
         "`estimate_quantile`": (pb.diagnose, of(pb.estimate_quantile, 0.1), "az.mcse, quantile"),
         "`plot_burnin`": (pb.diagnose, saved(pb.plot_burnin), "az.plot_trace_dist"),
-        "`plot_error_bound`": (pb.diagnose, saved(pb.plot_error_bound), "az.plot_ess_evolution"),
+        "`plot_error_bound`": (
+            pb.diagnose,
+            saved(pb.plot_error_bound, max_vars=8),
+            "az.plot_ess_evolution",
+        ),
         "`plot_spectrum`": (pb.diagnose, saved(pb.plot_spectrum), "az.plot_autocorr"),
         "`plot_convergence`": (pb.diagnose, saved(pb.plot_convergence), "az.plot_autocorr"),
         "`pymc-burnin summary`, a new process": (netcdf, command("summary"), "import arviz"),
     }
     nearest = {
         "az.summary": az.summary,
+        "az.summary of the same": (nuts, az.summary),
+        "read_csv": (csv, pd.read_csv),
         "az.ess": az.ess,
         "az.mcse": az.mcse,
         "az.mcse, sd": of(az.mcse, method="sd"),
@@ -152,6 +186,7 @@ def interfaces(folder):
     table = pd.DataFrame({"beside": {call: peer for call, (_, _, peer) in calls.items()}})
     for shape in INTERFACE_SHAPES:
         times = medians({call: parts[:2] for call, parts in calls.items()} | nearest, shape)
+        times["read_csv, az.summary"] = times["read_csv"] + times["az.summary"]
         table[f"{name(shape)}, s"] = times
         table[f"{name(shape)}, times as fast"] = table["beside"].map(times) / times
     return table

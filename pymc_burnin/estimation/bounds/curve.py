@@ -27,7 +27,7 @@ class ErrorCurve:
     chi: Array  # the start distance that leaves the transient's bias, at `decay_rate`
     decay_rate: Array
     leftover: Array  # sum over the kept draws of any transient that an imposed cut leaves in
-    floor: Array  # the bias that divergences stand for, which more draws do not shrink
+    floor: Array  # the bias that divergences and stalls stand for, which more draws do not shrink
 
     @classmethod
     def of(

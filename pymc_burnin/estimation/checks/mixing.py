@@ -15,7 +15,7 @@ CONTRADICTION = 1.5
 
 def unended(run: Run) -> Finding | None:
     """Check that the transient ends in time for the rest of the run to show it."""
-    if run.cut.ended or (last := run.cut.latest(run.draws)) is None:
+    if run.cut.ended or (last := run.cut.latest) is None:
         return None
     column = last.column if last.column >= 0 else run.slowest_column
     advice = ADVICE_FACTOR * run.draws

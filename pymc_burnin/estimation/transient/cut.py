@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit
@@ -56,10 +57,17 @@ class Cut:
     draw: int
     ended: bool  # False if the error still falls at the longest acceptable cut
     transients: Sequence[Transient]
+    draws: int
 
-    def latest(self, draws: int) -> Transient | None:
-        """Return the transient that needs the longest cut."""
-        return max(self.transients, key=lambda t: best_cut([t], draws).draw, default=None)
+    @cached_property
+    def own(self) -> list[int]:
+        """The cut that each transient would need alone."""
+        return [best_cut([transient], self.draws).draw for transient in self.transients]
+
+    @property
+    def latest(self) -> Transient | None:
+        """The transient that needs the longest cut."""
+        return self.transients[int(np.argmax(self.own))] if self.transients else None
 
 
 def fit_transients(series: Array, column: Array, tested: int, start: int = 0) -> list[Transient]:
@@ -97,13 +105,13 @@ def best_cut(transients: Sequence[Transient], draws: int, least: int = 0) -> Cut
     longest = min(int(MAX_CUT_SHARE * draws), draws - MIN_DRAWS // 2)
     least = max([least, *(transient.entry for transient in transients)])
     if not transients or least >= longest:
-        return Cut(min(least, longest), least < longest, transients)
+        return Cut(min(least, longest), least < longest, transients, draws)
     # The cuts that are tried are a draw apart at first, and a few percent of their length later.
     cuts = least - 1 + np.rint((longest + 1 - least) ** (np.arange(257) / 256))
     bias = np.sort([transient.relative_bias(cuts, draws) for transient in transients], axis=0)
     bias = bias[: len(bias) - int(TRIMMED_SHARE * len(bias))].mean(axis=0)
     best = int(cuts[(draws / (draws - cuts) + bias).argmin()])
-    return Cut(best, best < longest, transients)
+    return Cut(best, best < longest, transients, draws)
 
 
 def shared_drift(batches: Array, density: Array, draws: int) -> Array:
