@@ -24,6 +24,8 @@ TARGET_ACCEPTS = (0.95, 0.99, 0.999)
 # The bias of divergences is a model of what no draw shows, and a run would stop just where that
 # model says too little. So it must leave this factor to spare, while there are smaller steps.
 BIAS_MARGIN = 3
+# At the usual step size the first stalls are the edge of a neck that the chains have yet to enter.
+STALL_MARGIN = 12
 # A new warm-up is tried only if the target still needs this many times what it would throw away.
 LEAST_GAIN = 2
 # A longer warm-up is twice the last, and at least PyMC's default.
@@ -57,7 +59,9 @@ class Mender:
         if not self._retune:
             return None
         gross = any(problem.status is Status.DIVERGENCES for problem in found.problems)
-        doubtful = BIAS_MARGIN * bias_share(found, self._target) > 1
+        usual = settings.nuts.get("target_accept", 0) < TARGET_ACCEPTS[0]
+        margin = STALL_MARGIN if usual and found.stalls else BIAS_MARGIN
+        doubtful = margin * bias_share(found, self._target) > 1
         mended = None
         if failures(found) and (doubtful or gross or hopeless):
             mended = _smaller_steps(check, settings, tune, failures(found))
