@@ -21,15 +21,17 @@ PAGES = {
 NUMBER = r"[-+]?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]\d+)?"
 # Stands for text that a page leaves out.
 OMITTED = "[...]"
-# Each PyMC release has its own sampler and random numbers. That hardly moves an estimate, which
-# is shown with three digits or more, so it must be within 15%. A bound, a gap or a count of
-# draws can double, and must be within a factor of three.
+# Each PyMC release and each processor gives other draws. They hardly move an estimate, which is
+# shown with three digits or more, so it must be within 15%. A bound, a gap or a count of draws
+# can double, and must be within a factor of three.
 ESTIMATE, OTHER = 0.15, 2 / 3
+# They also decide which of some nearly tied scalars is the slowest, or has the largest bound.
+FOREMOST = re.compile(r"(most slowly in|for the mean of) '[^']*'")
 
 
 def shows(shown, printed):
     """Tell whether the words are the same and the numbers close, whatever the spacing."""
-    shown, printed = (" ".join(text.split()) for text in (shown, printed))
+    shown, printed = (FOREMOST.sub(r"\1", " ".join(text.split())) for text in (shown, printed))
     parts = (map(re.escape, re.split(NUMBER, part.strip())) for part in shown.split(OMITTED))
     match = re.fullmatch(".*?".join(f"({NUMBER})".join(words) for words in parts), printed)
     return bool(match) and all(map(close, re.findall(NUMBER, shown), match.groups()))

@@ -20,7 +20,7 @@ QUIET = {"cores": 1, "random_seed": 1, "quiet": True}
 def regression(prior=1.0, slope=2.0, observed=(1.0, 3.0), power=2, shape=2, name="x"):
     with pm.Model() as model:
         x = pm.Normal(name, 0, prior, shape=shape)
-        noise = pm.HalfNormal("noise")
+        noise = pm.LogNormal("noise", -1, 0.5)  # A half-normal would diverge now and then.
         pm.Deterministic("power", noise**power)
         pm.Normal("y", slope * x[0], 1 + noise, observed=observed)
     return model

@@ -94,10 +94,14 @@ def test_a_shallow_discrete_mode():
     before = year < switch[..., None]
     sides = np.stack([before, ~before], axis=-1)
     rates = rng.gamma(2 + (sides * y[:, None]).sum(axis=2), 1 / (1 + sides.sum(axis=2)))
-    mode = search_modes(model, as_draws(switch=switch, rates=rates), random_seed=0).modes[0]
-    assert 0.03 < mode.weight < 0.06
-    assert 25 < mode.mean["switch"] < 29
-    assert mode.initvals["switch"].dtype.kind == "i"
+    draws = as_draws(switch=switch, rates=rates)
+    # So faint a mode escapes one search in five, and each weight has an error of 15%.
+    searches = [search_modes(model, draws, random_seed=seed) for seed in range(12)]
+    found = [search.modes[0] for search in searches if search.modes]
+    assert len(found) >= len(searches) / 2
+    assert 0.041 / 1.15 < np.median([mode.weight for mode in found]) < 0.058 * 1.15
+    assert 25 < np.median([mode.mean["switch"] for mode in found]) < 29
+    assert found[0].initvals["switch"].dtype.kind == "i"
 
 
 def test_a_model_of_categories_alone():
