@@ -200,6 +200,8 @@ class Run:
             record = {"target_met": 0, "status": "unchecked", "stopped_by": "running"}
             groups, attrs = self.assemble(self._saved, 0, **record)
             groups["posterior"].attrs |= fingerprint(groups, self.frontend, self.settings)
+            if not attrs["burnin_n0"]:  # Empty variables take as long to write as small ones.
+                groups.pop("burnin_sample_stats", None)
             return groups, attrs
 
         if self.checkpoint:
