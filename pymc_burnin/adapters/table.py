@@ -13,10 +13,12 @@ from pymc_burnin.adapters.header import BLANK, COMMENT, Header, read_header
 from pymc_burnin.adapters.threads import in_threads
 from pymc_burnin.estimation.columns import Array
 
-# A text file is held in memory as numbers, which take about twice its size while it is read.
+# A text file is held in memory as numbers, which take about as much room as it does.
 MAX_TEXT_BYTES = 2**33
 # Blocks are parsed side by side. pandas pays for each column of each, so wide ones are larger.
-BLOCK_BYTES, BLOCK_BYTES_A_COLUMN, MAX_BLOCK_BYTES = 2**21, 2**13, 2**27
+BLOCK_BYTES, BLOCK_BYTES_A_COLUMN, MAX_BLOCK_BYTES = 2**22, 2**13, 2**27
+# Line ends are counted in pieces that stay in cache.
+COUNTED_BYTES = 2**18
 # An unfinished last line is compared with this many before it, if there are enough to go by.
 COMPARED_LINES, LEAST_COMPARED = 200, 20
 
@@ -57,24 +59,27 @@ def read_table(path: Path) -> Table:
         raise ValueError(f"It has {size / 2**30:.1f} GB, and the limit for a text file is 8 GB.")
     header = read_header(path)
     comments = {n: line for n, line in enumerate(header.top, 1) if COMMENT.match(line)}
-    blocks, headers, notes, start = [], [], [], len(header.top) + 1
-    for block in in_threads(_blocks(path, header)):
+    numeric = [column for column in range(header.width) if column not in header.text]
+    # Blocks are copied in as they come, since joining them at the end would double the memory.
+    values = np.empty((len(numeric), min(_most_lines(path, size), size // header.width + 1)))
+    rows, texts, headers, notes, start, filled = [], [], [], [], len(header.top) + 1, 0
+    for block in in_threads(_blocks(path, size, header)):
         if block.fault:
             raise ValueError(f"Line {start + block.fault[0]} {block.fault[1]}")
         comments |= {start + n: line for n, line in block.comments.items()}
         headers += [start + n for n in block.headers]
-        block.rows, start = block.rows + start, start + block.lines
-        blocks += [block] * bool(block.rows.size)
         notes += [f"The last row of '{path.name}' is cut short, and is left out."] * block.cut_short
-    if not blocks:
+        if block.rows.size:
+            values[:, filled : (filled := filled + block.rows.size)] = block.values
+            rows.append(start + block.rows)
+            texts.append(block.text)
+        start += block.lines
+    if not rows:
         raise ValueError("It has no rows of numbers.")
-    lines = pd.Index(np.concatenate([block.rows for block in blocks]), name="line")
-    values = np.concatenate([block.values for block in blocks], axis=1)
-    numeric = [column for column in range(header.width) if column not in header.text]
-    frame = pd.DataFrame(values.T, lines, numeric, copy=False)
+    lines = pd.Index(np.concatenate(rows), name="line")
+    frame = pd.DataFrame(values[:, :filled].T, lines, numeric, copy=False)
     if header.text:
-        text = pd.concat([block.text for block in blocks]).set_axis(lines)
-        frame = pd.concat([frame, text], axis=1).sort_index(axis=1)
+        frame = pd.concat([frame, pd.concat(texts).set_axis(lines)], axis=1).sort_index(axis=1)
     frame.columns = list(header.names) or frame.columns
     return Table(path, frame, bool(header.names), comments, headers, notes)
 
@@ -90,15 +95,26 @@ def copy_lines(source: Path, target: Path, dropped: Array) -> None:
         copy.writelines(line for n, line in enumerate(lines, 1) if n not in skipped)
 
 
-def _blocks(path: Path, header: Header) -> Iterator[Callable[[], _Block]]:
+def _most_lines(path: Path, end: int) -> int:
+    """Count the lines up to the byte `end`, or a few too many."""
+    count = 1
+    with path.open("rb") as file:
+        for _ in range(0, end, COUNTED_BYTES):
+            data = np.frombuffer(file.read(COUNTED_BYTES) + b" ", np.uint8)
+            feeds = data == ord("\n")
+            count += int(np.count_nonzero(feeds[:-1] | ((data[:-1] == ord("\r")) & ~feeds[1:])))
+    return count
+
+
+def _blocks(path: Path, end: int, header: Header) -> Iterator[Callable[[], _Block]]:
     size = int(np.clip(header.width * BLOCK_BYTES_A_COLUMN, BLOCK_BYTES, MAX_BLOCK_BYTES))
     with path.open("rb") as file:
         file.seek(len("".join(header.top).encode(errors="surrogateescape")))
         # A running job goes on writing. What it adds from now on is for the next reading.
-        left, last = path.stat().st_size - file.tell(), False
+        left, last = end - file.tell(), False
         while not last:
             last = left < size + size // 4
-            data = file.read(max(left, 0)) if last else file.read(size) + file.readline()
+            data = file.read(max(left, 0)) if last else file.read(size) + file.readline(left - size)
             left -= len(data)
             yield partial(_block, data, header, last)
 

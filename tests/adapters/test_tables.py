@@ -3,6 +3,7 @@
 import gzip
 import re
 import tempfile
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,7 @@ SAVED = {
     "byte-order mark": lambda text: "\ufeff" + text,
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "CR": lambda text: text.replace("\n", "\r"),
+    "mixed line ends": lambda text: text.replace("1\n", "1\r").replace("2\n", "2\r\n"),
     "decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
     "semicolons": lambda text: text.replace(",", ";"),
     "tabs": lambda text: text.replace(",", "\t"),
@@ -64,6 +66,7 @@ def test_a_saved_file_reads_like_a_clean_one(how, block_bytes, monkeypatch):
     expected = read(clean).draws
     monkeypatch.setattr(table, "BLOCK_BYTES", block_bytes)
     monkeypatch.setattr(table, "BLOCK_BYTES_A_COLUMN", 0)
+    monkeypatch.setattr(table, "COUNTED_BYTES", block_bytes)
     groups = read(saved(SAVED[how](clean.read_text())))
     xr.testing.assert_identical(groups.draws, expected)
     assert groups.notes == []
@@ -104,6 +107,19 @@ def test_a_bad_row_is_named(row, cause, block_bytes, monkeypatch):
     lines = programs.plain("a.csv").read_text().splitlines()
     with pytest.raises(ValueError, match=f"'a.csv'. Line 502 {cause}"):
         read(programs.write("a.csv", *lines[:501], row, *lines[502:]))
+
+
+def test_reading_holds_the_numbers_only_once(monkeypatch):
+    monkeypatch.setattr(table, "BLOCK_BYTES", 2**15)
+    monkeypatch.setattr(table, "BLOCK_BYTES_A_COLUMN", 0)
+    values = np.random.default_rng(0).normal(size=(20_000, 40)).round(3)
+    np.savetxt("a.csv", values, "%g", ",")
+    tracemalloc.start()
+    frame = table.read_table(Path("a.csv")).frame
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_array_equal(frame, values)
+    assert values.nbytes < peak < 1.6 * values.nbytes
 
 
 def test_missing_and_infinite_values_stay_in_their_rows():
