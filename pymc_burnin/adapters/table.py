@@ -16,7 +16,7 @@ from pymc_burnin.estimation.columns import Array
 # A text file is held in memory as numbers, which take about as much room as it does.
 MAX_TEXT_BYTES = 2**33
 # Blocks are parsed side by side. pandas pays for each column of each, so wide ones are larger.
-BLOCK_BYTES, BLOCK_BYTES_A_COLUMN, MAX_BLOCK_BYTES = 2**22, 2**13, 2**27
+BLOCK_BYTES, BLOCK_BYTES_A_COLUMN, MAX_BLOCK_BYTES = 2**22, 2**14, 2**27
 # Line ends are counted in pieces that stay in cache.
 COUNTED_BYTES = 2**18
 # An unfinished last line is compared with this many before it, if there are enough to go by.

@@ -1,6 +1,6 @@
 """Reading a large Stan CSV, trimming a trace larger than the memory allowed, and starting up.
 
-    python -m tests.benchmarks.files stan [--megabytes 500] [--columns 50 5000]
+    python -m tests.benchmarks.files stan [--megabytes 500] [--columns 50 500 5000]
     python -m tests.benchmarks.files trim [--scalars 250000] [--layouts netcdf ...] [--out .nc ...]
     python -m tests.benchmarks.files start
 
@@ -117,7 +117,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("--megabytes", type=int, default=500)
-    parser.add_argument("--columns", type=int, nargs="+", default=[50, 5000])
+    parser.add_argument("--columns", type=int, nargs="+", default=[50, 500, 5000])
     parser.add_argument("--scalars", type=int, default=250_000)
     parser.add_argument("--layouts", nargs="+", choices=large.LAYOUTS, default=large.LAYOUTS)
     parser.add_argument("--out", nargs="+", choices=[".nc", ".zarr"], default=[".nc", ".zarr"])
