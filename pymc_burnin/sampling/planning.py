@@ -12,9 +12,9 @@ from pymc_burnin.report.targets import Target
 from pymc_burnin.sampling.goal import Goal
 from pymc_burnin.sampling.run import Run
 
-# The bound is the largest of many estimates, and the next run tunes differently. So one run in
-# twenty needs about this many times the draws that a pilot calls for.
-MARGIN = 2.25
+# The bound is the largest of many estimates, and the next run tunes differently. With dozens of
+# scalars, one run in forty then needs this many times the draws that a pilot calls for.
+MARGIN = 2.75
 # However loose the target, a run has to be long enough for a bound. The pilot was, and so is a
 # run of this many relaxation times.
 ENOUGH_RELAXATIONS = 100
