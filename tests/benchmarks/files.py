@@ -26,7 +26,7 @@ from pymc_burnin.adapters.groups import read_groups
 from tests.benchmarks import large
 from tests.traces import ar, tree
 
-MOST_TIMES_PANDAS, MOST_FOR_TENFOLD = 1.5, 12
+MOST_TIMES_PANDAS, MOST_FOR_TENFOLD, MOST_GB_TO_TRIM = 1.5, 12, 1.5
 COMMAND = [sys.executable, "-c", "from pymc_burnin.cli import main; main()"]
 
 
@@ -93,7 +93,7 @@ def trim(folder, options):
                 _, status, usage = os.wait4(child.pid, 0)
                 peak, seconds = usage.ru_maxrss * 1024 / 1e9, time.perf_counter() - start
                 print(f"{layout} to {suffix}: {peak:.2f} GB at most, {seconds:.0f} s", flush=True)
-                met &= status == 0 and peak <= large.MOST_GB
+                met &= status == 0 and peak <= MOST_GB_TO_TRIM
     return met
 
 
