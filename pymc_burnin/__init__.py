@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from pymc_burnin.sampling import plan as plan
     from pymc_burnin.sampling import sample as sample
 
-__version__ = "0.2.1"
+__version__ = "0.3.0"
 
 # Names load on first use, so that importing the package costs neither PyMC nor a plotting library.
 _EXPORTS = {

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 # Child processes, and libraries that are not loaded yet, read these.
 os.environ.update(MPLBACKEND="Agg", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-# Benchmarks are programs with no doctests, and some need PyMC 6.
+# Benchmarks are programs with no doctests.
 collect_ignore_glob = ["benchmarks/[!t]*.py"]
 
 

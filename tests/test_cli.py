@@ -17,7 +17,7 @@ from click.testing import CliRunner
 import pymc_burnin as pb
 from pymc_burnin.cli import main
 from tests.adapters import programs
-from tests.traces import ar, as_tree, late, posterior, sampled, stats, tree
+from tests.traces import ar, late, posterior, sampled, stats, tree
 
 
 @pytest.fixture(autouse=True)
@@ -209,7 +209,7 @@ def test_trim_carries_pymc_output_between_formats():
     run("trim pymc.nc first.zarr --n0 10")
     run("trim first.zarr second.nc --n0 5")
     with xr.open_datatree("second.nc") as written:
-        xr.testing.assert_equal(written, pb.trim(as_tree(sampled()), n0=15))
+        xr.testing.assert_equal(written, pb.trim(sampled(), n0=15))
         assert written["posterior"].attrs["tuning_steps"] == 100
         assert written["sample_stats/diverging"].dtype == bool
 

@@ -34,7 +34,7 @@ def shows(shown, printed):
     shown, printed = (FOREMOST.sub(r"\1", " ".join(text.split())) for text in (shown, printed))
     parts = (map(re.escape, re.split(NUMBER, part.strip())) for part in shown.split(OMITTED))
     match = re.fullmatch(".*?".join(f"({NUMBER})".join(words) for words in parts), printed)
-    return bool(match) and all(map(close, re.findall(NUMBER, shown), match.groups()))
+    return bool(match) and all(map(close, re.findall(NUMBER, shown), match.groups(), strict=True))
 
 
 def close(shown, printed):

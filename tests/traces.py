@@ -42,11 +42,6 @@ def stats(**values):
     return xr.Dataset(variables, {"chain": np.arange(4), "draw": np.arange(1000)})
 
 
-def as_tree(result):
-    """What PyMC returned, as a DataTree on either version."""
-    return result if isinstance(result, xr.DataTree) else result.to_datatree()
-
-
 def assert_same_answer(found, expected, rtol=1e-5):
     """Compare two diagnoses, whatever their variables are called."""
     assert (found.n0, found.status) == (expected.n0, expected.status)

@@ -36,9 +36,6 @@ def cut_draws(data: Any, n0: int, group: str, remark: Remark = lambda _: None) -
         data = data.to_tree()
     if isinstance(data, xr.DataTree):
         return _cut_tree(data, n0, group, remark)
-    if is_a(data, "InferenceData"):
-        groups = _cut_groups({name: data[name] for name in data.groups()}, n0, group, remark)
-        return type(data)(attrs=_recorded(data.attrs, n0), **groups)
     if isinstance(data, xr.Dataset | xr.DataArray):
         dim = data["draw"].dims[0]  # "sample" after az.extract
         cut = data.isel({dim: slice(n0, None) if dim == "draw" else _places(data) >= n0})
@@ -97,7 +94,7 @@ def _burn_in_of(
 ) -> int | None:
     """Return how many of a group's draws go with the first `n0` analysed; None to leave it be."""
     along = "draw" in dataset.dims or ("draw" in dataset.coords and dataset["draw"].ndim == 1)
-    if not along or SMC_STAT in dataset:  # PyMC 5 calls the stages of SMC draws.
+    if not along or SMC_STAT in dataset:  # A file from PyMC 5 calls SMC's stages draws.
         return None
     own, draws = dataset["draw"].values, analysed["draw"].values
     if own.size == draws.size or own.size == 0:

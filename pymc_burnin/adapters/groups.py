@@ -29,7 +29,7 @@ class Groups:
 
 
 def is_a(data: Any, name: str) -> bool:
-    """Recognise a class by name, without importing PyMC or a version of ArviZ that has it."""
+    """Recognise a class by name, without importing its library."""
     return any(cls.__name__ == name for cls in type(data).__mro__)
 
 
@@ -60,7 +60,7 @@ def read_groups(data: Any, group: str) -> Groups:
         return _from_tree(data, group)
     if isinstance(data, TextFiles):
         return replace(_pick(data.groups, group), notes=data.notes)
-    if is_a(data, "InferenceData") or is_dict_of_groups(data):
+    if is_dict_of_groups(data):
         return _pick(data, group)
     if group != "posterior":
         raise KeyError(
@@ -172,8 +172,8 @@ def as_dataset(data: Any) -> xr.Dataset:
     if not isinstance(data, Mapping):
         if not (isinstance(data, list | tuple) or hasattr(data, "__array__")):
             raise TypeError(
-                f"Cannot read draws from a {type(data).__name__}. Pass a DataTree, InferenceData, "
-                "Dataset, DataArray, MultiTrace, DataFrame, dict of arrays, array or file path."
+                f"Cannot read draws from a {type(data).__name__}. Pass a DataTree, Dataset, "
+                "DataArray, MultiTrace, DataFrame, dict of arrays, array or file path."
             )
         data = {UNNAMED: data}
     return from_arrays(data)

@@ -4,7 +4,6 @@ import itertools
 import math
 import tempfile
 from collections.abc import Hashable, Iterable
-from typing import TypeVar
 
 import numpy as np
 import xarray as xr
@@ -12,8 +11,6 @@ import xarray as xr
 from pymc_burnin.adapters import SAMPLE_DIMS, Variable
 from pymc_burnin.adapters.guarded_file import GuardedFile
 from pymc_burnin.adapters.threads import in_threads
-
-Item = TypeVar("Item")
 
 
 def stored_chunk(variable: Variable, dim: Hashable) -> int:
@@ -24,7 +21,7 @@ def stored_chunk(variable: Variable, dim: Hashable) -> int:
     return int(min(max(variable.chunksizes.get(dim, [on_disk])), variable.sizes[dim]))
 
 
-def with_progress(items: Iterable[Item], description: str) -> Iterable[Item]:
+def with_progress[Item](items: Iterable[Item], description: str) -> Iterable[Item]:
     """Show a passing progress bar, in a terminal or a notebook."""
     from rich.console import Console
     from rich.progress import track

@@ -11,7 +11,7 @@ import numpy as np
 from pymc_burnin.adapters import SAMPLE_DIMS, Variable
 from pymc_burnin.adapters.scratch import copy_unchunked, stored_chunk, with_progress
 from pymc_burnin.adapters.threads import in_threads
-from pymc_burnin.estimation.columns import BLOCK_VALUES, Array, Result
+from pymc_burnin.estimation.columns import BLOCK_VALUES, Array
 
 # Values read at once: 64 MB, or up to 128 MB where that avoids decoding a stored chunk twice.
 # Chunks that span more than that, as a ZarrTrace's do, are copied out once.
@@ -65,7 +65,7 @@ class DatasetColumns:
             return None
         return [_gathered(*_arrays(slab)) for slab in self._slabs]
 
-    def map(self, work: Callable[..., Result], *per_column: Array) -> Iterator[Result]:
+    def map[Result](self, work: Callable[..., Result], *per_column: Array) -> Iterator[Result]:
         """Yield ``work(block, *parts)`` for each block of columns, in order."""
         starts: Iterable[int] = range(0, len(self._slabs), DASK_BATCH if self._on_dask else 1)
         if self.size * self.chains * self.draws > PROGRESS_VALUES:
@@ -79,7 +79,7 @@ class DatasetColumns:
         # The next slab is read while the threads work on this one.
         return in_threads(tasks, ahead=SLAB_BLOCKS)
 
-    def _tasks(
+    def _tasks[Result](
         self, work: Callable[..., Result], at: int, per_column: Sequence[Array]
     ) -> Iterator[Callable[[], Result]]:
         slab = self._slabs[at]
@@ -104,7 +104,7 @@ def _arrays(slab: _Slab) -> tuple[list[Any], list[Any]]:
     return arrays, [piece.get_axis_num(SAMPLE_DIMS) for piece in slab.pieces]
 
 
-def _tasks(
+def _tasks[Result](
     work: Callable[..., Result], values: Array, parts: list[Array]
 ) -> Iterator[Callable[[], Result]]:
     """Cut ``(column, chain, draw)`` into blocks."""
@@ -114,7 +114,7 @@ def _tasks(
         yield partial(_on_copy, work, *(array[start : start + step] for array in (values, *parts)))
 
 
-def _on_copy(work: Callable[..., Result], values: Array, *parts: Array) -> Result:
+def _on_copy[Result](work: Callable[..., Result], values: Array, *parts: Array) -> Result:
     """Hand `work` a contiguous copy in double precision, which it may overwrite."""
     block, step = np.empty(values.shape), max(TILE_VALUES // len(values), 1)
     for row, start in product(range(values.shape[1]), range(0, values.shape[2], step)):
@@ -129,7 +129,7 @@ def _gathered(arrays: list[Array], axes: list[Any]) -> Array:
     return flat[0] if len(flat) == 1 else np.concatenate(flat)
 
 
-def _on_scheduler(
+def _on_scheduler[Result](
     work: Callable[..., Result], slabs: list[_Slab], per_column: Sequence[Array]
 ) -> Iterator[Result]:
     import dask

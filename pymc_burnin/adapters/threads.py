@@ -1,36 +1,27 @@
 """Blocks are worked on side by side, since NumPy and pandas release the interpreter's lock."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
+from operator import call
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from pymc_burnin.estimation.columns import Result
-
 # More threads would mostly wait for that lock.
-THREADS = min(os.cpu_count() or 1, 4)
+THREADS = min(os.process_cpu_count() or 1, 4)
 
 _controller = cache(ThreadpoolController)
 
 
-def in_threads(tasks: Iterable[Callable[[], Result]], ahead: int = THREADS) -> Iterator[Result]:
+def in_threads[Result](
+    tasks: Iterable[Callable[[], Result]], ahead: int = THREADS
+) -> Iterator[Result]:
     """Yield each task's result in order, with at most `ahead` later tasks taken up."""
-    waiting: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(THREADS)
-    try:
-        for task in tasks:
-            waiting.append(pool.submit(task))
-            if len(waiting) > ahead:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with ThreadPoolExecutor(THREADS) as pool:
+        yield from pool.map(call, tasks, buffersize=ahead)
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

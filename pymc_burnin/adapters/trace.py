@@ -111,5 +111,5 @@ class Trace:
 
 
 def _row_name(name: Hashable, labels: Sequence[str]) -> str:
-    # As ArviZ's BaseLabeller, whose import loads Matplotlib on Python 3.11.
+    # As ArviZ's BaseLabeller, without the cost of its import.
     return f"{name}[{', '.join(labels)}]" if labels else str(name)

@@ -1,4 +1,4 @@
-"""Zarr stores, with version 2 or 3 of the library, and PyMC's ZarrTrace even while it runs."""
+"""Zarr stores of format 2 or 3, and PyMC's ZarrTrace even while it runs."""
 
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
@@ -12,26 +12,22 @@ from pymc_burnin.adapters.padding import WRITTEN
 
 STATE = "_sampling_state"
 SAMPLED = ("/posterior", "/sample_stats", "/unconstrained_posterior")
-# PyMC before 6.4 and ArviZ 0.23 need version 2.
-ZARR_2 = zarr.__version__.startswith("2.")
+
+
+class _WithoutPickles(zarr.storage.LocalStore):
+    """Hides the pickled arrays of a store from PyMC 5, since Zarr cannot even list them."""
+
+    async def list_dir(self, prefix: str) -> AsyncIterator[str]:
+        async for name in super().list_dir(prefix):
+            metadata = self.root / prefix / name / ".zarray"
+            if not (metadata.is_file() and b'"pickle"' in metadata.read_bytes()):
+                yield name
 
 
 def open_store(path: Path) -> xr.DataTree:
     if not any((path / mark).exists() for mark in ("zarr.json", ".zgroup")):
         raise FileNotFoundError(path)
-    if ZARR_2:
-        return open_root(zarr.open_group(str(path), mode="r"))
-
-    class WithoutPickles(zarr.storage.LocalStore):
-        """Hides the arrays that Zarr 2 pickled, since Zarr 3 cannot even list them."""
-
-        async def list_dir(self, prefix: str) -> AsyncIterator[str]:
-            async for name in super().list_dir(prefix):
-                metadata = self.root / prefix / name / ".zarray"
-                if not (metadata.is_file() and b'"pickle"' in metadata.read_bytes()):
-                    yield name
-
-    store = WithoutPickles(path, read_only=True)
+    store = _WithoutPickles(path, read_only=True)
     return open_root(zarr.open_group(store, mode="r", use_consolidated=False))
 
 
@@ -54,11 +50,13 @@ def _groups(group: Any) -> Iterator[Any]:
 
 def _dataset(group: Any) -> xr.Dataset:
     """A store keeps no order, so its variables come in that of their names."""
-    # Unpickling would run whatever code the store holds.
-    arrays = group.arrays() if ZARR_2 else []
-    pickled = [name for name, array in arrays if "Pickle" in repr(array.filters)]
-    options = {"consolidated": False, "mask_and_scale": False, "drop_variables": pickled}
-    data = xr.open_dataset(group.store, engine="zarr", group=group.path or None, **options)  # type: ignore[arg-type]
+    data = xr.open_dataset(
+        group.store,
+        engine="zarr",
+        group=group.path or None,
+        consolidated=False,
+        mask_and_scale=False,
+    )
     for variable in data.variables.values():
         # A ZarrTrace fills its integers with 0, which xarray would read as missing.
         if variable.attrs.get("_FillValue") == 0:

@@ -84,7 +84,7 @@ def summary(
     form: str,
     kind: str,
     by: str,
-    target: "Target | None",
+    target: Target | None,
     quantiles: list[float] | None,
     **selection: Any,
 ) -> None:
@@ -216,7 +216,7 @@ def _one_line_errors() -> Iterator[None]:
         raise UnusableInput(" ".join(str(cause).split())) from error
 
 
-def _conclude(found: "pb.Diagnosis", remarks: Sequence[str] = (), missed: bool = False) -> None:
+def _conclude(found: pb.Diagnosis, remarks: Sequence[str] = (), missed: bool = False) -> None:
     from pymc_burnin.report.problems import sentences
 
     for line in [*sentences(found.problems), *found.notes, *remarks]:

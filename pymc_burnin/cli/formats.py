@@ -26,7 +26,7 @@ class Goal:
     reason: str | None = None  # why no number of draws can be given
 
     @classmethod
-    def of(cls, found: Diagnosis, target: Target, quantiles: Sequence[float] | None) -> "Goal":
+    def of(cls, found: Diagnosis, target: Target, quantiles: Sequence[float] | None) -> Goal:
         met = found.shortfall(target, quantiles) <= 1
         try:
             return cls(met, found.draws_needed(target, quantiles))

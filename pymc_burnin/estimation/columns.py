@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import is_dataclass
 from itertools import chain
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Result = TypeVar("Result")
 
 # Standardised draws are held in single precision.
 EPSILON = float(np.finfo(np.float32).eps)
@@ -25,7 +24,7 @@ class Columns(Protocol):
     size: int
     epsilon: Array  # the relative precision in which each column is stored
 
-    def map(self, work: Callable[..., Result], *per_column: Array) -> Iterator[Result]:
+    def map[Result](self, work: Callable[..., Result], *per_column: Array) -> Iterator[Result]:
         """Yield ``work(block, *parts)`` for each block in order, `per_column` cut to match."""
 
 
@@ -36,7 +35,7 @@ class _Later:
         self._source, self._start, self.epsilon = source, start, source.epsilon
         self.size, self.chains, self.draws = source.size, source.chains, source.draws - start
 
-    def map(self, work: Callable[..., Result], *per_column: Array) -> Iterator[Result]:
+    def map[Result](self, work: Callable[..., Result], *per_column: Array) -> Iterator[Result]:
         start = self._start
         return self._source.map(lambda block, *parts: work(block[..., start:], *parts), *per_column)
 
@@ -45,7 +44,7 @@ def columns_from(columns: Columns, start: int) -> Columns:
     return _Later(columns, start) if start else columns
 
 
-def concatenate(records: Iterable[Result]) -> Result:
+def concatenate[Result](records: Iterable[Result]) -> Result:
     """Join what each block gave: arrays by column, lists, or records of them and of constants."""
     parts: list[Any] = list(records)
     joined = parts[0]

@@ -76,7 +76,7 @@ class Finding:
         """Whether it takes the bound from every column."""
         return not self.of_one_column and self.evidence is not Evidence.DIVERGENCES
 
-    def shifted(self, draws: int) -> "Finding":
+    def shifted(self, draws: int) -> Finding:
         """Count its positions from `draws` earlier."""
         moved = {name: self.figures[name] + draws for name in _POSITIONS if name in self.figures}
         needed = self.draws_needed and self.draws_needed + draws

@@ -26,7 +26,7 @@ _SAMPLES = {
 
 
 class Panel:
-    def __init__(self, canvas: "Canvas", key: str, name: Hashable, sel: dict[Any, Any]) -> None:
+    def __init__(self, canvas: Canvas, key: str, name: Hashable, sel: dict[Any, Any]) -> None:
         collection: Any = canvas.collection
         self.canvas, self.collection, self.backend = canvas, collection, canvas.backend
         self.key, self.name, self.sel = key, name, sel

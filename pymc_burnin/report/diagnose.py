@@ -58,9 +58,8 @@ def diagnose(
     Parameters
     ----------
     data : draws
-        A DataTree, InferenceData, Dataset, DataArray, MultiTrace, DataFrame, dict of arrays,
-        array ordered ``(chain, draw, ...)``, the path of a trace file, or a list of paths with a
-        chain each.
+        A DataTree, Dataset, DataArray, MultiTrace, DataFrame, dict of arrays, array ordered
+        ``(chain, draw, ...)``, the path of a trace file, or a list of paths with a chain each.
     var_names, filter_vars, coords
         Choose the scalars that are reported, as in ArviZ. The verdict, the cut and each bound
         still rest on every variable. `coords` on ``chain`` or ``draw`` selects draws to analyse.

@@ -191,7 +191,7 @@ class Diagnosis:
 
     def select(
         self, var_names: VarNames = None, filter_vars: str | None = None, coords: Coords = None
-    ) -> "Diagnosis":
+    ) -> Diagnosis:
         """Return the same diagnosis with fewer rows, chosen as in `diagnose`."""
         if set(checked(coords)) & set(SAMPLE_DIMS):
             raise ValueError("A Diagnosis is already computed; choose its draws in diagnose.")
@@ -204,7 +204,7 @@ class Diagnosis:
         """Return the status of each scalar, in the order of the summary's rows."""
         return self.figures.status.copy()
 
-    def with_search(self, search: Search) -> "Diagnosis":
+    def with_search(self, search: Search) -> Diagnosis:
         """Return the same diagnosis, judged against a search for modes that was already made."""
         return Diagnosis(self.whole, self.assessment, self.trace, self.rows, search)
 

@@ -27,7 +27,7 @@ class Figures:
     status: Array
 
     @classmethod
-    def of(cls, found: Assessment, rows: Array, void: Status | None) -> "Figures":
+    def of(cls, found: Assessment, rows: Array, void: Status | None) -> Figures:
         """`void` is the status of a run that has lost every bound."""
         size, run = len(found.mean), found.run
         n0, gap, time, spread = (

@@ -24,7 +24,7 @@ MIN_SLOW_TIME = 5
 LATE_SHARE = 1 / 3
 
 
-def lines(found: "Diagnosis") -> list[str]:
+def lines(found: Diagnosis) -> list[str]:
     parts = (
         cut,
         _file_cut,
@@ -40,7 +40,7 @@ def lines(found: "Diagnosis") -> list[str]:
     return list(filter(None, [*(part(found) for part in parts), found.searched]))
 
 
-def caption(found: "Diagnosis") -> list[str]:
+def caption(found: Diagnosis) -> list[str]:
     """Return the lines that stand above a summary."""
     gap = f"; the run's gap is {found.gap:.2g}" * (found.beta < 1)
     own = f"The columns n0 and gap are each scalar's own{gap}."
@@ -48,14 +48,14 @@ def caption(found: "Diagnosis") -> list[str]:
     return list(filter(None, parts))
 
 
-def cut(found: "Diagnosis") -> str:
+def cut(found: Diagnosis) -> str:
     size = f"{found.draws:,} draws" + (f" in each of {found.chains} chains" * (found.chains > 1))
     if found.n0 is None:
         return f"No burn-in and no error bound from {size}."
     return f"Discard the first {found.n0:,} of {size}." if found.n0 else f"Keep all {size}."
 
 
-def next_step(found: "Diagnosis") -> str:
+def next_step(found: Diagnosis) -> str:
     trim = "pb.trim makes the cut; " if found.n0 else ""
     if _mostly_bias(found):
         return (
@@ -64,7 +64,7 @@ def next_step(found: "Diagnosis") -> str:
     return f"Next: {trim}pb.draws_needed gives the length for a smaller error."
 
 
-def out_of_reach(found: "Diagnosis", row: int) -> str:
+def out_of_reach(found: Diagnosis, row: int) -> str:
     """Say why no number of draws meets the target of the scalar in `row`."""
     return (
         f"No number of draws. The {_kinds(found)} may bias '{found.trace.label(row)}' by "
@@ -86,11 +86,11 @@ def rounded_up(bound: float) -> float:
     return float(np.ceil(bound / unit - 1e-9) * unit)
 
 
-def _file_cut(found: "Diagnosis") -> str | None:
+def _file_cut(found: Diagnosis) -> str | None:
     return str(found.file_cut) if found.n0 and found.file_cut else None
 
 
-def _last_to_settle(found: "Diagnosis") -> str | None:
+def _last_to_settle(found: Diagnosis) -> str | None:
     last = found.approach if found.n0 and found.n0 == found.settled else None
     if last is None or last.entry is None:
         return None
@@ -106,7 +106,7 @@ def _last_to_settle(found: "Diagnosis") -> str | None:
     return f"Last to settle: {name} in chain {labels[0]}."
 
 
-def _late_chains(found: "Diagnosis", last: "Approach") -> list[int]:
+def _late_chains(found: Diagnosis, last: Approach) -> list[int]:
     """List the chains that carry a transient of their average, the farthest out first."""
     series, start = last.series, last.start
     if series is None:
@@ -116,7 +116,7 @@ def _late_chains(found: "Diagnosis", last: "Approach") -> list[int]:
     return [chain for chain in np.argsort(-out).tolist() if out[chain] > LATE_SHARE * out.max()]
 
 
-def _depth(found: "Diagnosis") -> str | None:
+def _depth(found: Diagnosis) -> str | None:
     saturated = sampler.flag(found.whole.stats, "reached_max_treedepth", "maxdepth_reached")
     if saturated is None or not (count := int(saturated[:, found.n0 or 0 :].sum())):
         return None
@@ -126,7 +126,7 @@ def _depth(found: "Diagnosis") -> str | None:
     )
 
 
-def _energy(found: "Diagnosis") -> str | None:
+def _energy(found: Diagnosis) -> str | None:
     energy = found.whole.stats.get("energy")
     if energy is None or set(energy.dims) != {"chain", "draw"} or found.settled is None:
         return None
@@ -141,7 +141,7 @@ def _energy(found: "Diagnosis") -> str | None:
     )
 
 
-def _gap(found: "Diagnosis") -> str | None:
+def _gap(found: Diagnosis) -> str | None:
     if found.beta == 1 or len(found.slowest) == 0:
         return None
     slowest = found.slowest.index[0]
@@ -154,7 +154,7 @@ def _gap(found: "Diagnosis") -> str | None:
     )
 
 
-def _largest_error(found: "Diagnosis") -> str | None:
+def _largest_error(found: Diagnosis) -> str | None:
     if (row := _largest(found.figures.relative_error)) is None:
         return None
     own, relative = found.figures.rmse[row], found.figures.relative_error[row]
@@ -164,7 +164,7 @@ def _largest_error(found: "Diagnosis") -> str | None:
     ) + " The worst-case bounds are proven for the constants given." * found.proven
 
 
-def _cause(found: "Diagnosis") -> str | None:
+def _cause(found: Diagnosis) -> str | None:
     """Say why a run that has its bounds mixes poorly. A problem gives its own remedy."""
     run, row = found.assessment.run, _largest(found.figures.relative_error)
     if run is None or row is None or _has_remedy(found) or _mostly_bias(found):
@@ -174,7 +174,7 @@ def _cause(found: "Diagnosis") -> str | None:
     return remedy_for(found.whole, run, found.settled or 0, int(found.rows[row]))
 
 
-def _has_remedy(found: "Diagnosis") -> bool:
+def _has_remedy(found: Diagnosis) -> bool:
     """Tell whether a problem speaks of the whole run, and not only of one scalar."""
     return found.void is not None or found.status == "divergences"
 
@@ -184,25 +184,25 @@ def _largest(values: Array) -> int | None:
     return int(np.where(finite, values, -1).argmax()) if finite.any() else None
 
 
-def _mostly_bias(found: "Diagnosis") -> bool:
+def _mostly_bias(found: Diagnosis) -> bool:
     """Tell whether the largest bias from divergences is the greater part of its scalar's bound."""
     floor, relative = found.figures.curve.floor, found.figures.relative_error
     row = _largest(np.where(np.isfinite(relative), floor, np.nan))
     return row is not None and bool(0 < relative[row] ** 2 <= 2 * floor[row] ** 2)
 
 
-def failures(found: "Diagnosis") -> str:
+def failures(found: Diagnosis) -> str:
     """Count the divergences and the stalls in words; empty if there are none."""
     counts = {"divergence": found.divergences, "stall": found.stalls}
     return " and ".join(f"{n:,} {kind}{'s' * (n > 1)}" for kind, n in counts.items() if n)
 
 
-def _kinds(found: "Diagnosis") -> str:
+def _kinds(found: Diagnosis) -> str:
     counts = {"divergences": found.divergences, "stalls": found.stalls}
     return " and ".join(kind for kind, count in counts.items() if count)
 
 
-def divergences(found: "Diagnosis") -> str | None:
+def divergences(found: Diagnosis) -> str | None:
     if not (counted := failures(found)):
         return None
     line = f"{counted} in the kept draws"
@@ -218,7 +218,7 @@ def divergences(found: "Diagnosis") -> str | None:
     return f"{line} {found.funnel() or 'Raise target_accept, or reparameterise.'}"
 
 
-def ignored(found: "Diagnosis") -> str | None:
+def ignored(found: Diagnosis) -> str | None:
     names = ", ".join(f"'{name}'" for name in found.whole.ignored)
     return f"Ignored as asked, so nothing was checked in: {names}." if names else None
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pymc_burnin.report.diagnosis import Diagnosis
 
 
-def shortfall(found: "Diagnosis", target: Target, quantiles: Sequence[float] | None) -> float:
+def shortfall(found: Diagnosis, target: Target, quantiles: Sequence[float] | None) -> float:
     rows, allowed = _targeted(found, target)
     if found.void:
         return np.inf
@@ -25,7 +25,7 @@ def shortfall(found: "Diagnosis", target: Target, quantiles: Sequence[float] | N
     return float(np.where(np.isnan(ratios), np.inf, ratios).max(initial=0))
 
 
-def draws_needed(found: "Diagnosis", target: Target, quantiles: Sequence[float] | None) -> int:
+def draws_needed(found: Diagnosis, target: Target, quantiles: Sequence[float] | None) -> int:
     rows, allowed = _targeted(found, target)
     if np.isinf(shortfall(found, target, None)):
         raise found.no_answer("number of draws")
@@ -47,19 +47,19 @@ def draws_needed(found: "Diagnosis", target: Target, quantiles: Sequence[float] 
     return int(theory.least_draws(excess, 1.0))
 
 
-def bias_share(found: "Diagnosis", target: Target) -> float:
+def bias_share(found: Diagnosis, target: Target) -> float:
     """Return the largest ratio to its target of a bias that more draws will not shrink."""
     rows, allowed = _targeted(found, target)
     curve = found.figures.curve[rows]
     return float(np.nan_to_num(curve.floor * curve.scale / allowed).max(initial=0))
 
 
-def _quantiles(found: "Diagnosis", quantiles: Sequence[float] | None) -> list[Means]:
+def _quantiles(found: Diagnosis, quantiles: Sequence[float] | None) -> list[Means]:
     probs = [] if quantiles is None else np.ravel(quantiles).tolist()
     return found.statistics([check_probability(prob, "Each of quantiles") for prob in probs])
 
 
-def _targeted(found: "Diagnosis", target: Target) -> tuple[Array, Array]:
+def _targeted(found: Diagnosis, target: Target) -> tuple[Array, Array]:
     """Return the rows that the target covers, and the error that it allows each."""
     sd = np.where(np.isnan(found.figures.mean), 1, found.figures.curve.scale)
     allowed = allowed_errors(target, found.trace, sd)

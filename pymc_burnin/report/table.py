@@ -17,7 +17,7 @@ class SummaryTable(pd.DataFrame):  # type: ignore[misc]
     """A DataFrame that shows the verdict and the digits that its bounds support, and keeps all."""
 
     @property
-    def _constructor(self) -> type["SummaryTable"]:
+    def _constructor(self) -> type[SummaryTable]:
         return SummaryTable
 
     def __repr__(self) -> str:
@@ -39,7 +39,7 @@ class SummaryTable(pd.DataFrame):  # type: ignore[misc]
             if bound not in floats and IN_UNITS.fullmatch(str(name)):
                 bound = "rmse_bound"
             if bound in floats:
-                shown[name] = list(map(to_within, floats[name], floats[bound]))
+                shown[name] = list(map(to_within, floats[name], floats[bound], strict=True))
             elif is_bound(str(name)):
                 shown[name] = [to_within(rounded_up(x), x) for x in floats[name]]
             elif str(name).startswith("ess"):

@@ -75,7 +75,7 @@ def sample(
 
     Returns
     -------
-    DataTree or InferenceData
+    DataTree
         What ``pm.sample`` returns, with the burn-in moved to ``burnin_posterior`` and
         ``burnin_sample_stats``. Its attrs, and those of ``posterior``, hold ``burnin_n0``,
         ``burnin_target``, ``burnin_target_met`` (1 or 0), ``burnin_status`` and

@@ -1,15 +1,13 @@
-"""A trace as a dict of datasets, whether it came as a DataTree or an InferenceData."""
+"""A trace as a dict of datasets, which are cheaper to join and cut than a DataTree."""
 
 from typing import Any
 
-import arviz as az
 import numpy as np
 import pymc as pm
 import xarray as xr
 from pymc.backends.base import MultiTrace
 
 from pymc_burnin.adapters.groups import family
-from pymc_burnin.sampling.internals import PYMC_6
 
 Groups = dict[str, xr.Dataset]
 
@@ -18,17 +16,12 @@ WARNING_STAT = ["warning", "warning_dim_0"]  # Objects, which no file can hold.
 DRAWN = ("posterior", "sample_stats", "unconstrained_posterior")
 
 
-def read_groups(result: Any) -> Groups:
-    if isinstance(result, xr.DataTree):
-        return {name: node.to_dataset() for name, node in result.children.items()}
-    return {name: result[name] for name in result.groups()}
+def read_groups(result: xr.DataTree) -> Groups:
+    return {name: node.to_dataset() for name, node in result.children.items()}
 
 
-def as_result(groups: Groups, attrs: dict[str, Any] | None = None) -> Any:
-    """Return the type that ``pm.sample`` returns."""
-    if PYMC_6:
-        return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **groups})
-    return az.InferenceData(attrs=attrs, **groups)
+def as_result(groups: Groups, attrs: dict[str, Any] | None = None) -> xr.DataTree:
+    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **groups})
 
 
 def count_draws(groups: Groups) -> int:

@@ -1,16 +1,14 @@
-"""Every private name of PyMC, nutpie or Bambi that is used, and the marks of PyMC 5 and 6."""
+"""Every private name of PyMC, nutpie or Bambi that is used."""
 
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
-import pymc as pm
 from pymc.sampling import mcmc, parallel
 from pytensor.compile import get_mode
 
-PYMC_6 = int(pm.__version__.split(".")[0]) >= 6
 # The nutpie releases whose private names were tried. Any other is left to `pm.sample`.
-NUTPIE_VERSIONS = ">=0.16.10,<0.17" if PYMC_6 else ">=0.16.8,<0.17"
+NUTPIE_VERSIONS = ">=0.16.11,<0.17"
 
 
 def default_cores() -> int:
@@ -19,7 +17,7 @@ def default_cores() -> int:
 
 def compile_kwargs(options: dict[str, Any]) -> dict[str, Any]:
     given = dict(options["compile_kwargs"] or {})
-    return dict(mcmc.resolve_backend_compile_kwargs(options["backend"], given)) if PYMC_6 else given
+    return dict(mcmc.resolve_backend_compile_kwargs(options["backend"], given))
 
 
 def linker_name(options: dict[str, Any]) -> str:
@@ -27,8 +25,8 @@ def linker_name(options: dict[str, Any]) -> str:
 
 
 def process_context(options: dict[str, Any]) -> Any:
-    mode = {"mode": compile_kwargs(options).get("mode")} if PYMC_6 else {}
-    return parallel._initialize_multiprocessing_context(options["mp_ctx"], quiet=True, **mode)
+    mode = compile_kwargs(options).get("mode")
+    return parallel._initialize_multiprocessing_context(options["mp_ctx"], mode=mode, quiet=True)
 
 
 class NutpieReporting:
@@ -50,7 +48,7 @@ class NutpieReporting:
 
 
 def nutpie_tuning_steps(sampler: Any) -> int:
-    """Read the length that nutpie chose; only PyMC 6 leaves the choice to it."""
+    """Read the length of the warm-up, which nutpie may have chosen."""
     return int(sampler._settings.as_dict()["settings"]["num_tune"])
 
 

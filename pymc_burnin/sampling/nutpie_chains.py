@@ -99,7 +99,7 @@ class NutpieChains:
             reporting = internals.NutpieReporting(compiled, REPORT_MILLISECONDS, report)
             self._samplers.append(self._launch(reporting, draws=self._room, seed=seed, **options))
             self._samplers[-1].pause()
-        self.tune = self._kwargs.get("tune") or internals.nutpie_tuning_steps(self._samplers[0])
+        self.tune = internals.nutpie_tuning_steps(self._samplers[0])
 
     def _report(self, done: list[int], chain: int, made: int) -> None:
         """Called from nutpie's threads. A late call after a replay writes to the old `done`."""
@@ -136,17 +136,16 @@ def _read_arguments(settings: Settings) -> tuple[dict[str, Any], dict[str, Any],
         raise TypeError(f"Unexpected arguments for nutpie: {unknown}. Pass its own in nuts=.")
     if options["callback"] is not None or not isinstance(options["initvals"], dict | None):
         raise ValueError('A callback, or initvals for each chain, needs nuts_sampler="pymc".')
-    kwargs = (options.get("nuts_sampler_kwargs") or {}) | settings.nuts
+    kwargs = settings.nuts
     if "max_treedepth" in kwargs:
         kwargs["maxdepth"] = kwargs.pop("max_treedepth")
     if options["tune"] is not None:
         kwargs["tune"] = max(options["tune"], 1)  # nutpie panics without a tuning step.
-    if internals.PYMC_6 and settings.idata_kwargs.get("include_transformed"):
+    if settings.idata_kwargs.get("include_transformed"):
         kwargs["store_unconstrained"] = True
-    by_default = not (internals.PYMC_6 and options["discard_tuned_samples"])
-    keep_warmup = kwargs.pop("save_warmup", by_default)
+    keep_warmup = kwargs.pop("save_warmup", not options["discard_tuned_samples"])
 
-    compile_kwargs = {
+    compile_kwargs: dict[str, Any] = {
         "var_names": settings.stored,
         "initial_points": options["initvals"],
         "backend": "jax" if internals.linker_name(options) == "JAXLinker" else "numba",

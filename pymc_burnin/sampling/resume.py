@@ -11,7 +11,7 @@ import pytensor
 import xarray as xr
 from pymc.pytensorf import rvs_in_graph
 
-from pymc_burnin.adapters.groups import is_a, opened
+from pymc_burnin.adapters.groups import opened
 from pymc_burnin.adapters.sampler import ACCEPTANCE, is_markov
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.sampling.frontends import Frontend
@@ -93,7 +93,7 @@ def fingerprint(groups: Groups, frontend: Frontend, settings: Settings) -> dict[
 
 def _read(resume: Any) -> Earlier:
     result = opened(resume)
-    if not (isinstance(result, xr.DataTree) or is_a(result, "InferenceData")):
+    if not isinstance(result, xr.DataTree):
         kind = type(resume).__name__
         raise TypeError(f"resume takes what pm.sample returns, or its path, not a {kind}.")
     trace, burnin = {}, {}

@@ -144,9 +144,7 @@ def _check_conversion(asked: dict[str, Any], model: Any) -> None:
 
 def _nest_nuts(step_kwargs: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
     """Gather the arguments of NUTS in ``nuts``, leaving the caller's dicts alone."""
-    nuts = dict(step_kwargs.pop("nuts", {}))
-    if internals.PYMC_6:  # PyMC 5 keeps these for the external samplers.
-        nuts = (options.pop("nuts_sampler_kwargs") or {}) | nuts
+    nuts = {**(options.pop("nuts_sampler_kwargs") or {}), **step_kwargs.pop("nuts", {})}
     if "target_accept" in step_kwargs:
         if "target_accept" in nuts:
             raise ValueError("target_accept was given twice: directly and in nuts={...}.")

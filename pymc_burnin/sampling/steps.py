@@ -162,10 +162,7 @@ def walk(
     step: Any, start: Point, rng: Any, tune: int, draws: int, accept: float | None, rewind: bool
 ) -> Iterator[Iteration]:
     """Yield a chain's iterations, without end. ``rewind`` returns to the start once tuned."""
-    if internals.PYMC_6:
-        step.setup_chain(rng, tune, draws)
-    else:
-        step.set_rng(rng)
+    step.setup_chain(rng, tune, draws)
     reset_step(step, accept)
 
     def copied(point: Point) -> Point:

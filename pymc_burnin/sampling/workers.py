@@ -47,7 +47,7 @@ class Worker:
     def receive(self) -> list[Any]:
         try:
             answer: list[Any] | BaseException = self.pipe.recv()
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             raise RuntimeError(f"The process of chain {self.chain} died.") from None
         if isinstance(answer, BaseException):
             raise answer

@@ -112,6 +112,6 @@ def _gradients(logp: Any, values: list[Any]) -> dict[Any, Any]:
     """Differentiate by each of the variables that allows it."""
     try:
         return dict(zip(values, pt.grad(logp, values, disconnected_inputs="ignore"), strict=True))
-    except (NotImplementedError, NullTypeGradError):
+    except NotImplementedError, NullTypeGradError:
         singly = [_gradients(logp, [value]) for value in values if len(values) > 1]
         return {value: slope for found in singly for value, slope in found.items()}

@@ -54,7 +54,9 @@ class Region:
 
     def distance(self, points: Array) -> Array:
         """Return how far out each point is, on a scale where the region ends at 1."""
-        ratios: Array = np.max(list(map(np.divide, self._measure(points), self._limits)), axis=0)
+        ratios: Array = np.max(
+            list(map(np.divide, self._measure(points), self._limits, strict=True)), axis=0
+        )
         return ratios
 
     def _standard(self, points: Array) -> Array:

@@ -20,14 +20,14 @@ class Sample:
     def __len__(self) -> int:
         return len(self.logp)
 
-    def __getitem__(self, rows: Any) -> "Sample":
+    def __getitem__(self, rows: Any) -> Sample:
         return Sample(self.points[rows], self.logp[rows], self.gradient[rows])
 
-    def chains(self) -> list["Sample"]:
+    def chains(self) -> list[Sample]:
         """Split along the first axis."""
         return [self[row] for row in range(len(self))]
 
-    def where(self, taken: Array, other: "Sample") -> "Sample":
+    def where(self, taken: Array, other: Sample) -> Sample:
         """Return these rows, with those of `other` where `taken`."""
         return Sample(
             np.where(taken[:, None], other.points, self.points),

@@ -27,7 +27,7 @@ class Shape:
     scale: Array
     mixing: Array | None = None
 
-    def __getitem__(self, rows: Any) -> "Shape":
+    def __getitem__(self, rows: Any) -> Shape:
         return Shape(self.scale[rows], None if self.mixing is None else self.mixing[rows])
 
     def push(self, z: Array) -> Array:

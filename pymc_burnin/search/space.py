@@ -50,7 +50,9 @@ class Space:
         self.discrete = self.spread([not rv.dtype.startswith("float") for rv in self.rvs])
         self.unordered = self.spread([is_unordered(rv) for rv in self.rvs])
         self.circular = self.spread([getattr(t, "name", "") == "circular" for t in self.transforms])
-        self.least, self.most = np.hstack(list(map(self._limits, self.rvs, self.shapes)))
+        self.least, self.most = np.hstack(
+            list(map(self._limits, self.rvs, self.shapes, strict=True))
+        )
 
     def spread(self, of_variables: Sequence[Any]) -> Array:
         """Repeat a value for each variable over its coordinates."""

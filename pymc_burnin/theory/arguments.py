@@ -1,13 +1,13 @@
 """Checks on the numbers that the formulas take, and the form of what they return."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 # A Python number when every argument is a scalar, else an array of the broadcast shape.
-Numbers: TypeAlias = Any
+type Numbers = Any
 
 # Counts are carried as floats, which hold every integer up to here.
 MAX_COUNT = 2**53
@@ -19,7 +19,7 @@ def as_floats(name: str, value: ArrayLike) -> Floats:
         array = np.asarray(value)
         if value is not None and array.dtype.kind in "biufO":
             return array.astype(np.float64, copy=False)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise ValueError(f"{name} must be a real number or an array of them, got {value!r:.80}.")
 

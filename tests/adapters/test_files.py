@@ -7,7 +7,6 @@ import pytest
 import zarr
 
 import pymc_burnin as pb
-from pymc_burnin.adapters.zarr_store import ZARR_2
 from tests.traces import ar, assert_same_answer, posterior, tree
 
 
@@ -27,14 +26,13 @@ def test_a_small_file_is_closed_after_reading(tmp_path):
 def test_the_layout_of_pymc_5s_zarr_trace(tmp_path):
     """Zeros are draws although they are the fill value, and pickles are passed over."""
     flips = (ar(0.3) > 0).astype(int)
-    version = {"zarr_version" if ZARR_2 else "zarr_format": 2}
-    root = zarr.open_group(str(tmp_path), **version)
+    root = zarr.open_group(str(tmp_path), zarr_format=2)
     dims = {"_ARRAY_DIMENSIONS": ["chain", "draw"]}
     for name in ("posterior/b", "sample_stats/warning"):
-        array = zarr.zeros(flips.shape, dtype=int, store=root.store, path=name, **version)
+        array = zarr.zeros(flips.shape, dtype=int, store=root.store, path=name, zarr_format=2)
         array[:] = flips
         array.attrs.update(dims)
-    zarr.zeros((), dtype=int, store=root.store, path="_sampling_state/tuning_steps", **version)
+    zarr.zeros((), dtype=int, store=root.store, path="_sampling_state/tuning_steps", zarr_format=2)
     metadata = tmp_path / "sample_stats" / "warning" / ".zarray"
     pickled = {"dtype": "|O", "fill_value": None, "filters": [{"id": "pickle", "protocol": 5}]}
     metadata.write_text(json.dumps(json.loads(metadata.read_text()) | pickled))

@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 import pymc_burnin as pb
-from tests.traces import ar, as_tree, assert_same_answer, model, sample, sampled, stats, tree
+from tests.traces import ar, assert_same_answer, model, sample, sampled, stats, tree
 
 
 @pytest.fixture(scope="module")
@@ -19,18 +19,18 @@ def expected():
 
 
 def test_the_result_is_trimmed_into_its_own_type():
-    before = as_tree(sampled()).copy(deep=True)
+    before = sampled().copy(deep=True)
     trimmed = pb.trim(sampled(), n0=20)
     assert type(trimmed) is type(sampled())
-    for name, group in as_tree(trimmed).children.items():
+    for name, group in trimmed.children.items():
         follows = name in ("posterior", "sample_stats")
         whole = before[name].to_dataset()
         wanted = whole.isel(draw=slice(20, None)).assign_attrs(burnin_n0=20) if follows else whole
         xr.testing.assert_identical(group.to_dataset(), wanted)
-    assert set(as_tree(trimmed).children) == set(before.children) >= {"warmup_posterior"}
+    assert set(trimmed.children) == set(before.children) >= {"warmup_posterior"}
     assert trimmed.attrs["burnin_n0"] == 20
     assert az.summary(trimmed).shape[0] == 4
-    xr.testing.assert_identical(as_tree(sampled()), before)
+    xr.testing.assert_identical(sampled(), before)
 
 
 @pytest.mark.parametrize("discard", [True, False])
@@ -48,8 +48,8 @@ def test_a_multitrace_counts_from_the_end_of_tuning(discard, expected):
 @pytest.mark.filterwarnings("ignore::UserWarning:zarr", "ignore::FutureWarning:zarr")
 def test_files_as_pymc_writes_them(tmp_path, expected):
     sampled().to_netcdf(str(tmp_path / "trace.nc"))
-    as_tree(sampled()).to_zarr(tmp_path / "3.zarr")
-    as_tree(sampled()).to_zarr(tmp_path / "2.zarr", zarr_format=2)
+    sampled().to_zarr(tmp_path / "3.zarr")
+    sampled().to_zarr(tmp_path / "2.zarr", zarr_format=2)
     for path in tmp_path.iterdir():
         assert_same_answer(pb.diagnose(path), expected)
     assert_same_answer(pb.diagnose(az.from_netcdf(str(tmp_path / "trace.nc"))), expected)
@@ -61,7 +61,7 @@ def test_saved_warm_up_is_no_reason_to_tune_less():
 
 
 def test_extracted_draws_are_put_back_in_their_chains():
-    posterior = as_tree(sampled())["posterior"].to_dataset()
+    posterior = sampled()["posterior"].to_dataset()
     assert_same_answer(pb.diagnose(az.extract(sampled())), pb.diagnose(posterior))
 
 
@@ -87,7 +87,7 @@ def test_smc_is_refused(small, labelled):
     )
     assert_refused(result)
     if labelled:
-        assert_refused(as_tree(result)["posterior"].to_dataset())
+        assert_refused(result["posterior"].to_dataset())
 
 
 def test_variational_draws_are_refused(small):
@@ -107,7 +107,7 @@ def test_emcee_axes_are_found_by_name():
     start.random_state = np.random.RandomState(0).get_state()
     sampler = emcee.EnsembleSampler(8, 2, lambda x: -(x**2).sum(axis=1) / 2, vectorize=True)
     sampler.run_mcmc(start, 3000)
-    converted = as_tree(az.from_emcee(sampler, var_names=["a", "b"]))["posterior"].to_dataset()
+    converted = az.from_emcee(sampler, var_names=["a", "b"])["posterior"].to_dataset()
     named = xr.DataArray(sampler.get_chain(), dims=["draw", "chain", "parameter"])
     expected = pb.diagnose(sampler.get_chain().swapaxes(0, 1))
     assert expected.status == "ok"
@@ -143,7 +143,7 @@ def test_a_log_likelihood_taken_out_of_its_trace_is_still_a_chain():
     quiet = {"progressbar": False, "compute_convergence_checks": False}
     trace = pm.sample(1500, tune=200, chains=2, cores=1, model=model(), random_seed=1, **quiet)
     pm.compute_log_likelihood(trace, model=model(), progressbar=False)
-    bare = as_tree(trace)["log_likelihood"].to_dataset()
+    bare = trace["log_likelihood"].to_dataset()
     assert "tuning_steps" not in bare.attrs
     assert_same_answer(pb.diagnose(bare), pb.diagnose(bare.drop_attrs()))
 

@@ -6,13 +6,9 @@ import pytest
 from pymc.backends import zarr as backend
 
 import pymc_burnin as pb
-from pymc_burnin.adapters.zarr_store import ZARR_2
 from tests.traces import assert_same_answer
 
-pytestmark = [
-    pytest.mark.skipif(ZARR_2 or not backend._zarr_available, reason="Needs a PyMC on Zarr 3."),
-    pytest.mark.filterwarnings("ignore::UserWarning:zarr", "ignore::FutureWarning"),
-]
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:zarr", "ignore::FutureWarning")
 TUNE, DRAWS = 100, 400
 
 

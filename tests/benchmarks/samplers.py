@@ -1,4 +1,4 @@
-"""Real samplers, each paired with a model and a start. Drawing needs PyMC 6.5 or later.
+"""Real samplers, each paired with a model and a start.
 
 A sampler takes a `Problem`, compiles what it can, and returns a function from seed to trace.
 """

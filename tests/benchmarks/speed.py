@@ -1,7 +1,6 @@
 """Time what users call: beside its peers, by interface, and at ten times the usual size.
 
-Each figure is the median of three calls, on a new trace of a new length each time. It needs
-ArviZ 1 and nutpie.
+Each figure is the median of three calls, on a new trace of a new length each time.
 """
 
 import argparse

@@ -4,7 +4,7 @@
 
 With --plans, each run is a plain `pm.sample` of the length that `pb.plan` gave.
 
-Needs PyMC 6.5 or later and nutpie. Exits with 1 if a goal is missed in any case.
+Exits with 1 if a goal is missed in any case.
 """
 
 import argparse

@@ -8,7 +8,6 @@ import pytest
 
 import pymc_burnin as pb
 from tests.benchmarks.slow_mixing import groups
-from tests.traces import as_tree
 
 MEANS = np.array([1.0, -2.0])
 QUIET = {"cores": 1, "progressbar": False, "compute_convergence_checks": False, "random_seed": 3}
@@ -47,7 +46,7 @@ def test_default_nuts_needs_no_cut_and_agrees_with_arviz(model):
 def test_stalls_show_the_neck_of_a_funnel_in_which_nuts_hardly_diverges():
     problem, runs = groups(), 60
     compiled = nutpie.compile_pymc_model(problem.model)
-    chains = as_tree(nutpie.sample(compiled, chains=4 * runs, cores=1, seed=2, progress_bar=False))
+    chains = nutpie.sample(compiled, chains=4 * runs, cores=1, seed=2, progress_bar=False)
 
     def missed():
         found = [pb.diagnose(chains.isel(chain=slice(4 * i, 4 * i + 4))) for i in range(runs)]

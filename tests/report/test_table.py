@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import pymc_burnin as pb
 from pymc_burnin.report.diagnose import examine
 from pymc_burnin.report.table import to_within
-from tests.traces import ar, as_tree, posterior, sampled, stats, tree
+from tests.traces import ar, posterior, sampled, stats, tree
 
 
 def with_stats(**values):
@@ -25,7 +25,7 @@ def at(*draws):
 
 @pytest.mark.parametrize("trace", [tree, sampled], ids=["late", "nuts"])
 def test_the_whole_table_has_the_columns_of_arviz_for_the_kept_draws(trace):
-    kept = as_tree(pb.trim(trace()))["posterior"].to_dataset()
+    kept = pb.trim(trace())["posterior"].to_dataset()
     ours, theirs = pb.summary(trace(), kind="all"), az.summary(kept, round_to="none")
     shared = [name for name in theirs if not name.startswith("mcse")]
     assert {"ess_bulk", "ess_tail", "r_hat"} < set(shared)

@@ -47,7 +47,8 @@ def whole():
 @pytest.fixture(scope="session")
 def nutpie():
     """The real nutpie, made to compile each model only once."""
-    nutpie = pytest.importorskip("nutpie")
+    import nutpie
+
     compile_once = functools.cache(nutpie.compile_pymc_model)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(nutpie, "compile_pymc_model", lambda model, **_: compile_once(model))

@@ -8,7 +8,7 @@ import pytest
 from pymc.model.transform import optimization
 from pymc.step_methods.arraystep import ArrayStep
 
-from pymc_burnin.sampling import internals, nutpie_chains, sample
+from pymc_burnin.sampling import nutpie_chains, sample
 from pymc_burnin.sampling.chains import start_chains
 from pymc_burnin.sampling.groups import WARNING_STAT, as_result, drop_variables
 from pymc_burnin.sampling.settings import read_settings
@@ -70,9 +70,9 @@ def test_a_used_step_is_tuned_afresh(quick, normal):
     assert (used["sample_stats"]["scaling"] < 100).all()
 
 
-def test_the_arguments_of_nuts_are_passed_on_and_left_alone(quick):
+@pytest.mark.parametrize("key", ["nuts", "nuts_sampler_kwargs"])
+def test_the_arguments_of_nuts_are_passed_on_and_left_alone(quick, key):
     nuts = {"max_treedepth": 1}
-    key = "nuts_sampler_kwargs" if internals.PYMC_6 else "nuts"
     kwargs = quick | {"step": None, "nuts_sampler": "pymc", "target_accept": 0.99, "tune": 300}
     assert extended([20], **kwargs, **{key: nuts})["sample_stats"]["tree_depth"].max() == 1
     assert nuts == {"max_treedepth": 1}
@@ -102,7 +102,6 @@ def test_state_outside_a_step_is_treated_as_pm_sample_treats_it(quick, normal, c
     assert ours[1, 0] - ours[0, 0] == (200 if cores == 1 else 0)
 
 
-@pytest.mark.skipif(not internals.PYMC_6, reason="PyMC 5 does not tell a step the length")
 def test_a_step_that_is_told_the_length_gets_a_run_of_that_length(quick, normal):
     class Buffered(ArrayStep):
         def __init__(self, vars, **_):
@@ -145,7 +144,6 @@ def test_sampler_and_layout_are_those_of_pm_sample(model, nutpie, layout, choice
         assert ours["posterior"].attrs[key] == theirs["posterior"].attrs[key]
 
 
-@pytest.mark.skipif(not hasattr(optimization, "freeze_model"), reason="came with PyMC 6.5")
 def test_a_frozen_model_gives_the_same_chains(quick, normal):
     frozen = optimization.freeze_model(normal)
     ours = extended([20], **quick | {"model": frozen, "step": pm.Slice(model=frozen)})

@@ -1,8 +1,10 @@
 """Models that are built on PyMC give the posterior that they give without this package."""
 
+import bambi as bmb
 import numpy as np
 import pandas as pd
 import pymc as pm
+import pymc_bart as pmb
 import pytest
 
 from pymc_burnin.sampling import sample
@@ -13,7 +15,6 @@ QUIET = {"chains": 2, "cores": 1, "random_seed": 1, "quiet": True}
 
 @pytest.mark.parametrize("cores", [1, 2])
 def test_bart_finds_the_noise_that_it_finds_under_pm_sample(cores):
-    pmb = pytest.importorskip("pymc_bart")
     rng = np.random.default_rng(1)
     x = rng.uniform(-1, 1, size=(80, 1))
     y = np.sign(x[:, 0]) + 0.2 * rng.normal(size=80)
@@ -29,7 +30,6 @@ def test_bart_finds_the_noise_that_it_finds_under_pm_sample(cores):
 
 @pytest.fixture(scope="module")
 def bambi():
-    bmb = pytest.importorskip("bambi")
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"x": 10 + rng.normal(size=80), "g": np.repeat([*"abcdefgh"], 10)})
     data["y"] = 2.5 + 2 * data["x"] + np.repeat(rng.normal(size=8), 10) + 2 * rng.normal(size=80)

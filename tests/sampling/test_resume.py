@@ -38,10 +38,7 @@ def test_a_run_of_pm_sample_is_kept_and_extended(model, whole, request, sampler)
         request.getfixturevalue("nutpie")
     with model:
         first = pm.sample(300, chains=3, nuts_sampler=sampler, **QUIET)
-        # On a copy, since PyMC 5 can leave the model unusable.
-        pm.sample_posterior_predictive(
-            first, model.copy(), extend_inferencedata=True, progressbar=False
-        )
+        pm.sample_posterior_predictive(first, extend_inferencedata=True, progressbar=False)
         pm.compute_log_likelihood(first, progressbar=False)
         before = first["posterior"]["x"].values.copy()
         result = sample(target=0.015, resume=first, search=False, nuts_sampler=sampler, **QUIET)

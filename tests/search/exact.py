@@ -22,7 +22,7 @@ def normal(mean=0.0, sd=1.0, seed=0, draws=500):
 def two_wells(weight=0.3, at=20.0, sd=2.0):
     """A standard normal, and a second mode whose weight, place and width are data."""
     with pm.Model() as model:
-        weight, at, sd = map(pm.Data, ("weight", "at", "sd"), (weight, at, sd))
+        weight, at, sd = map(pm.Data, ("weight", "at", "sd"), (weight, at, sd), strict=True)
         x = pm.NormalMixture("x", w=[1 - weight, weight], mu=[0, at], sigma=[1, sd])
         pm.Deterministic("double", 2 * x)
     return model
@@ -41,5 +41,4 @@ def sample(model, draws=300, **options):
 
 
 def group(trace, name="posterior"):
-    found = trace[name]
-    return found.to_dataset() if isinstance(found, xr.DataTree) else found
+    return trace[name].to_dataset()

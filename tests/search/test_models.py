@@ -3,11 +3,14 @@
 import gc
 import pickle
 import weakref
-from importlib.util import find_spec
 
+import bambi
 import numpy as np
+import nutpie
 import pandas as pd
 import pymc as pm
+import pymc.dims as pmd
+import pymc_bart
 import pytensor.tensor as pt
 import pytest
 import xarray as xr
@@ -32,8 +35,6 @@ def regression():
 
 @pytest.fixture(scope="module", params=["pymc", "nutpie"])
 def run(request):
-    if request.param == "nutpie":
-        pytest.importorskip("nutpie")
     trace = sample(regression(), nuts_sampler=request.param)
     return group(trace), group(trace, "sample_stats")
 
@@ -119,7 +120,7 @@ def test_the_kept_density_follows_the_model_and_does_not_keep_it_alive():
 
 
 def test_a_sampler_s_density_serves_the_search():
-    nutpie, model = pytest.importorskip("nutpie"), two_wells()
+    model = two_wells()
     compiled = nutpie.compile_pymc_model(model).logp_func
     shared, own = (
         search_modes(model, first_well(), random_seed=0, compiled=one) for one in (compiled, None)
@@ -173,7 +174,6 @@ def test_imputed_data_and_limits_that_are_variables():
 
 
 def test_variables_with_named_dimensions():
-    pmd = pytest.importorskip("pymc.dims")
     with pm.Model(coords={"site": ["a", "b"]}) as model:
         x = pmd.Normal("x", 0, 5, dims="site")
         pmd.HalfNormal("scale", 1, dims="site")
@@ -208,10 +208,7 @@ def test_no_search_of_a_random_density():
     assert "random" in search_modes(model, as_draws(x=normal())).failure
 
 
-@pytest.mark.skipif(not find_spec("pymc_bart"), reason="needs pymc-bart")
 def test_no_search_of_trees():
-    import pymc_bart
-
     x = np.linspace(0, 1, 10)
     with pm.Model() as model:
         pm.Normal("y", pymc_bart.BART("mu", x[:, None], x, m=3), 1, observed=x)
@@ -219,7 +216,7 @@ def test_no_search_of_trees():
 
 
 def test_a_bambi_fit_is_refused_with_the_way_out():
-    bambi, x = pytest.importorskip("bambi"), 5 + normal(draws=30)[0]
+    x = 5 + normal(draws=30)[0]
     model = bambi.Model("y ~ x", pd.DataFrame({"x": x, "y": 2 * x + normal(draws=30)[1]}))
     trace = model.fit(200, 200, chains=2, cores=1, random_seed=0, progressbar=False)
     for given, error in ((model, TypeError), (model.backend.model, ModelMismatchError)):

@@ -32,7 +32,7 @@ class ErrorCurve:
     @classmethod
     def of(
         cls, run: Run, scalars: Scalars, transients: Sequence[Transient], mean: Array, n0: int
-    ) -> "ErrorCurve":
+    ) -> ErrorCurve:
         """Bound the `mean` of the draws from `n0` on, which need not be where they settle."""
         gap = 1 / scalars.time
         variance = scalars.density / (run.kept * theory.stationary_mse(run.kept, gap))
@@ -49,11 +49,11 @@ class ErrorCurve:
         return cls(run.chains, scalars.sd, variance, 1 - gap, chi, decay_rate, leftover, floor)
 
     @classmethod
-    def blank(cls, chains: int, scale: Array) -> "ErrorCurve":
+    def blank(cls, chains: int, scale: Array) -> ErrorCurve:
         """Stand in for the curve of draws that could not be measured."""
         return cls(chains, scale, *np.zeros((len(fields(cls)) - 2, len(scale))))
 
-    def through(self, rows: Array, rmse: Array, rate: float, n: int) -> "ErrorCurve":
+    def through(self, rows: Array, rmse: Array, rate: float, n: int) -> ErrorCurve:
         """Give `rows` the curve of a pure mode at `rate` that has this `rmse` at `n` kept draws."""
         scale = np.where(self.scale > 0, self.scale, 1)  # a proof can bound what never moved
         mse = np.maximum((rmse / scale) ** 2 - self.floor**2, 0) * self.chains
@@ -62,7 +62,7 @@ class ErrorCurve:
         merged = (np.where(rows, np.asarray(new), old) for new, old in zip(pure, own, strict=True))
         return ErrorCurve(self.chains, *merged)
 
-    def __getitem__(self, rows: Array) -> "ErrorCurve":
+    def __getitem__(self, rows: Array) -> ErrorCurve:
         return ErrorCurve(self.chains, *(getattr(self, f.name)[rows] for f in fields(self)[1:]))
 
     def parts(self, n: Array | int) -> tuple[Array, Array]:

@@ -33,11 +33,11 @@ class Rate:
     upper: float
 
     @classmethod
-    def of_times(cls, time: float, lower: float, upper: float) -> "Rate":
+    def of_times(cls, time: float, lower: float, upper: float) -> Rate:
         return cls(*(float(1 - 1 / max(t, 1)) for t in (time, lower, upper)))
 
     @classmethod
-    def cautious(cls, lower: float, time: float) -> "Rate":
+    def cautious(cls, lower: float, time: float) -> Rate:
         """Take a time that was picked for being long at its `lower` limit."""
         return cls.of_times(lower, lower, time)
 
@@ -46,7 +46,7 @@ class Rate:
         """The relaxation time."""
         return 1 / (1 - self.value)
 
-    def at_least(self, other: "Rate") -> "Rate":
+    def at_least(self, other: Rate) -> Rate:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Rate(*(float(max(pair)) for pair in pairs))
 

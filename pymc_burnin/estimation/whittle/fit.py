@@ -48,7 +48,7 @@ class Fit:
     one_rate: Array  # (series, 2): the time if there is one rate
     slow_rate: Array  # the slowest time if there are several
 
-    def assign(self, rows: Array, other: "Fit", own: Array | slice = slice(None)) -> None:
+    def assign(self, rows: Array, other: Fit, own: Array | slice = slice(None)) -> None:
         for field in fields(self):
             getattr(self, field.name)[rows] = getattr(other, field.name)[own]
 

@@ -31,7 +31,7 @@ class Bound:
     burn_in: Array
 
     @classmethod
-    def of(cls, curve: ErrorCurve, x: Array, kept: Array) -> "Bound":
+    def of(cls, curve: ErrorCurve, x: Array, kept: Array) -> Bound:
         stationary, burn_in = (curve.scale * np.sqrt(np.maximum(p, 0)) for p in curve.parts(kept))
         return cls(x, curve.rmse(kept), stationary, burn_in)
 

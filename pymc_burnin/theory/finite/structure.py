@@ -1,13 +1,13 @@
 """Checks on a transition matrix, its graph, and its stationary distribution."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from pymc_burnin.theory.arguments import Floats, as_floats, require
 
 # A scipy.sparse.csr_array with sorted indices and no stored zeros.
-Sparse: TypeAlias = Any
+type Sparse = Any
 
 # Up to here a dense copy takes 72 MB and a product about a second; past it, sparse methods only.
 MAX_DENSE_STATES = 3000
