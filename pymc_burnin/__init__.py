@@ -24,10 +24,10 @@ if TYPE_CHECKING:
     from pymc_burnin.report.problems import Status as Status
     from pymc_burnin.report.summary import summary as summary
     from pymc_burnin.report.trim import trim as trim
-    from pymc_burnin.sampling import BurninMonitor as BurninMonitor
-    from pymc_burnin.sampling import Plan as Plan
-    from pymc_burnin.sampling import plan as plan
-    from pymc_burnin.sampling import sample as sample
+    from pymc_burnin.sampling.driver import sample as sample
+    from pymc_burnin.sampling.monitor import BurninMonitor as BurninMonitor
+    from pymc_burnin.sampling.planning import Plan as Plan
+    from pymc_burnin.sampling.planning import plan as plan
 
 __version__ = "0.3.0"
 
@@ -41,7 +41,9 @@ _EXPORTS = {
     "report.problems": ["BurninWarning", "NoAnswerError", "Problem", "Status"],
     "report.summary": ["summary"],
     "report.trim": ["trim"],
-    "sampling": ["BurninMonitor", "Plan", "plan", "sample"],
+    "sampling.driver": ["sample"],
+    "sampling.monitor": ["BurninMonitor"],
+    "sampling.planning": ["Plan", "plan"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted([*_HOMES, "theory"])

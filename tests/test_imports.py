@@ -68,6 +68,11 @@ def test_a_summary_loads_neither_pymc_nor_a_plotting_library():
     assert not loaded & {"pymc", "pytensor", "arviz", *PLOTTING}
 
 
+def test_a_worker_process_loads_no_more_than_pymc():
+    loaded = loaded_by("from pymc_burnin.sampling import walks, workers")
+    assert loaded - sys.stdlib_module_names - loaded_by("import pymc") == {"pymc_burnin"}
+
+
 def test_help_loads_no_numerical_library():
     loaded = loaded_by(
         "from pymc_burnin.cli import main\nmain(['summary', '--help'], standalone_mode=False)"

@@ -8,7 +8,8 @@ from pymc.step_methods.compound import flatten_steps
 
 from pymc_burnin.sampling import groups
 from pymc_burnin.sampling.settings import Settings
-from pymc_burnin.sampling.steps import Assignment, copy_step, is_pymcs, reset_step
+from pymc_burnin.sampling.steps import Assignment, copy_step, is_pymcs
+from pymc_burnin.sampling.walks import reset_step
 
 
 class FreshRuns:

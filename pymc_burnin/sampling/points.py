@@ -8,10 +8,9 @@ import numpy as np
 import xarray as xr
 
 from pymc_burnin.estimation.columns import Array
+from pymc_burnin.sampling.walks import Point
 from pymc_burnin.search.matching import free_values
 from pymc_burnin.search.space import Space, interpreted
-
-Point = dict[str, Any]
 
 
 class Points:

@@ -14,8 +14,9 @@ from pymc.stats.convergence import log_warning_stats
 from pymc_burnin.sampling import internals
 from pymc_burnin.sampling.groups import Groups, label_traces
 from pymc_burnin.sampling.settings import Settings
-from pymc_burnin.sampling.steps import Assignment, Iteration, copy_step, walk
-from pymc_burnin.sampling.workers import TURN_SECONDS, Worker, take_turn
+from pymc_burnin.sampling.steps import Assignment, copy_step
+from pymc_burnin.sampling.walks import Iteration, walk
+from pymc_burnin.sampling.workers import TURN_SECONDS, Worker, started, take_turn
 
 # A turn is this many iterations, or this share of the chain if that is more: enough to hide the
 # cost of a message, and little to lose when the chains are cut to equal length.
@@ -65,7 +66,9 @@ class StepChains:
                     cleanup.callback(worker.close)
                     self._workers.append(worker)
                 else:
-                    self._walks.append(walk(copy_step(step, model), *course))
+                    self._walks.append(started(walk(copy_step(step, model), *course)))
+            for worker in self._workers:
+                worker.receive()
             self.close = cleanup.pop_all().close
 
     @property

@@ -1,9 +1,7 @@
-"""PyMC's step methods: which a model gets, and how each is built, copied and run."""
+"""PyMC's step methods: which a model gets, and how each is built and copied."""
 
 import io
 import pickle
-from collections.abc import Iterator
-from itertools import count
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -15,16 +13,12 @@ from pymc.sampling import mcmc
 from pymc.step_methods.arraystep import PopulationArrayStepShared
 from pymc.step_methods.compound import CompoundStep, flatten_steps
 from pymc.step_methods.hmc import quadpotential
-from pymc.step_methods.hmc.base_hmc import BaseHMC
-from pymc.step_methods.step_sizes import DualAverageAdaptation
 from pytensor.compile import Function
 from pytensor.graph.basic import Variable
 
 from pymc_burnin.sampling import internals
-from pymc_burnin.sampling.points import Point
 from pymc_burnin.sampling.settings import Settings
-
-Iteration = tuple[Point, list[dict[str, Any]]]
+from pymc_burnin.sampling.walks import Point
 
 # A mass matrix is rebuilt from the later half of a trace, thinned to about this many draws a
 # chain: as many as PyMC's own warm-up uses. With that fixed, the step size alone needs a warm-up.
@@ -143,36 +137,3 @@ def copy_step(step: Any, model: Any) -> Any:
     Pickler(buffer).dump(step)
     buffer.seek(0)
     return Unpickler(buffer).load()
-
-
-def reset_step(step: Any, target_accept: float | None) -> None:
-    """Make a step tune afresh, even if an earlier run has used it."""
-    for leaf in flatten_steps(step):
-        if target_accept is not None and isinstance(leaf, BaseHMC):
-            leaf.target_accept = target_accept
-            # The other arguments are the defaults of NUTS.
-            leaf.step_adapt = DualAverageAdaptation(leaf.step_size, target_accept, 0.05, 0.75, 10)
-        if hasattr(leaf, "reset_tuning"):
-            leaf.reset_tuning()
-        if getattr(leaf, "tune", None) is False:
-            leaf.tune = True
-
-
-def walk(
-    step: Any, start: Point, rng: Any, tune: int, draws: int, accept: float | None, rewind: bool
-) -> Iterator[Iteration]:
-    """Yield a chain's iterations, without end. ``rewind`` returns to the start once tuned."""
-    step.setup_chain(rng, tune, draws)
-    reset_step(step, accept)
-
-    def copied(point: Point) -> Point:
-        # A step method may write into the arrays that it is given.
-        return {name: np.array(point[name], np.asarray(start[name]).dtype) for name in start}
-
-    point = copied(start)
-    for index in count():
-        if index == tune:
-            step.stop_tuning()
-            point = copied(start) if rewind else point
-        point, stats = step.step(point)
-        yield copied(point), stats

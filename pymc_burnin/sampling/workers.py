@@ -1,5 +1,6 @@
 """A process that holds one chain for the whole run, so that no state has to travel."""
 
+import itertools
 import multiprocessing
 import pickle
 import signal
@@ -17,6 +18,11 @@ from threadpoolctl import threadpool_limits
 TURN_SECONDS = 0.2
 
 
+def started(chain: Iterator[Any]) -> Iterator[Any]:
+    """Make the first iteration now: it compiles, which ``max_time`` does not count."""
+    return itertools.chain([next(chain)], chain)
+
+
 def take_turn(chain: Iterator[Any], most: int) -> list[Any]:
     """Make up to ``most`` iterations, as one turn allows."""
     end, made = time.perf_counter() + TURN_SECONDS, [next(chain)]
@@ -26,7 +32,7 @@ def take_turn(chain: Iterator[Any], most: int) -> list[Any]:
 
 
 class Worker:
-    """Takes one turn for each `request`."""
+    """Answers with an empty turn once it has started, and with one turn for each `request`."""
 
     def __init__(
         self, walk: Callable[[], Iterator[Any]], chain: int, context: Any, blas_threads: int | None
@@ -68,6 +74,8 @@ def _serve(pipe: Connection, load: Any, blas_threads: int | None) -> None:
         chain = (pickle.loads(load) if isinstance(load, bytes) else load)()
         if blas_threads:
             threadpool_limits(blas_threads)
+        chain = started(chain)
+        pipe.send([])
         while pipe in wait([pipe, parent.sentinel]):
             pipe.send(take_turn(chain, pipe.recv()))
     except KeyboardInterrupt as interrupt:

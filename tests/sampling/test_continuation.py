@@ -8,7 +8,8 @@ import pytest
 from pymc.model.transform import optimization
 from pymc.step_methods.arraystep import ArrayStep
 
-from pymc_burnin.sampling import nutpie_chains, sample
+from pymc_burnin import sample
+from pymc_burnin.sampling import nutpie_chains
 from pymc_burnin.sampling.chains import start_chains
 from pymc_burnin.sampling.groups import WARNING_STAT, as_result, drop_variables
 from pymc_burnin.sampling.settings import read_settings
@@ -43,13 +44,14 @@ STEPS = {
 def test_extended_steps_equal_one_pm_sample(model, layout, name):
     with model:
         kwargs = COMMON | STEPS[name](model) | {"discard_tuned_samples": False}
-        ours = [extended([13, 14, 60], cores=cores, **kwargs) for cores in (1, 2)]
-        theirs = pm.sample(60, cores=1, compute_convergence_checks=False, **kwargs)
-    for result in ours:
-        assert_same_draws(result, theirs, ("posterior", "sample_stats", "warmup_posterior"))
-        assert type(result) is type(theirs)
-        assert layout(result) == layout(theirs)
-        assert {*result["posterior"].attrs, "sampling_time"} == theirs["posterior"].attrs.keys()
+        # Core for core: a worker loads Numba's cached code, which can round unlike the fresh.
+        for cores in (1, 2):
+            ours = extended([13, 14, 60], cores=cores, **kwargs)
+            theirs = pm.sample(60, cores=cores, compute_convergence_checks=False, **kwargs)
+            assert_same_draws(ours, theirs, ("posterior", "sample_stats", "warmup_posterior"))
+            assert type(ours) is type(theirs)
+            assert layout(ours) == layout(theirs)
+            assert {*ours["posterior"].attrs, "sampling_time"} == theirs["posterior"].attrs.keys()
 
 
 def test_spawned_workers_draw_the_same_chains(quick, normal):

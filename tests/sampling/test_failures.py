@@ -9,8 +9,9 @@ import pymc as pm
 import pytest
 from pytensor.raise_op import Assert
 
+from pymc_burnin import sample
 from pymc_burnin.report.problems import BurninWarning
-from pymc_burnin.sampling import checks, goal, run, sample
+from pymc_burnin.sampling import checks, goal, run
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import numpy as np
 import pymc as pm
 import pytest
 
+from pymc_burnin import plan, sample
 from pymc_burnin.report.diagnose import examine
 from pymc_burnin.report.problems import BurninWarning, NoAnswerError
-from pymc_burnin.sampling import plan, sample
 
 
 @pytest.fixture(scope="module")

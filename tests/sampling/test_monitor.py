@@ -3,9 +3,9 @@ import pymc as pm
 import pytest
 import xarray as xr
 
+from pymc_burnin import BurninMonitor
 from pymc_burnin.report.diagnose import examine
 from pymc_burnin.report.problems import BurninWarning, NoAnswerError
-from pymc_burnin.sampling import BurninMonitor
 from pymc_burnin.sampling import monitor as monitor_module
 
 

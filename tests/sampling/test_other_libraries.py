@@ -7,7 +7,7 @@ import pymc as pm
 import pymc_bart as pmb
 import pytest
 
-from pymc_burnin.sampling import sample
+from pymc_burnin import sample
 
 pytestmark = pytest.mark.filterwarnings("ignore::pymc_burnin.report.problems.BurninWarning")
 QUIET = {"chains": 2, "cores": 1, "random_seed": 1, "quiet": True}

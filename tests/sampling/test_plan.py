@@ -3,9 +3,9 @@ import pickle
 import pymc as pm
 import pytest
 
+from pymc_burnin import plan
 from pymc_burnin.report.diagnose import examine
 from pymc_burnin.report.problems import NoAnswerError
-from pymc_burnin.sampling import plan
 
 
 def test_the_planned_run_meets_the_target_without_much_waste(quick, normal):

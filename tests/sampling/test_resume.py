@@ -10,8 +10,9 @@ import pymc as pm
 import pytest
 import xarray as xr
 
+from pymc_burnin import sample
 from pymc_burnin.report.problems import BurninWarning
-from pymc_burnin.sampling import checkpoint, sample
+from pymc_burnin.sampling import checkpoint
 
 pytestmark = pytest.mark.filterwarnings("error::pymc_burnin.report.problems.BurninWarning")
 QUIET = {"cores": 1, "random_seed": 1, "quiet": True}

@@ -8,9 +8,10 @@ import numpy as np
 import pymc as pm
 import pytest
 
+from pymc_burnin import plan, sample
 from pymc_burnin.report.diagnose import examine
 from pymc_burnin.report.problems import BurninWarning, Status
-from pymc_burnin.sampling import goal, plan, sample
+from pymc_burnin.sampling import goal
 
 pytestmark = pytest.mark.filterwarnings("error::pymc_burnin.report.problems.BurninWarning")
 
