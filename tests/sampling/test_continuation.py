@@ -43,9 +43,9 @@ STEPS = {
 @pytest.mark.parametrize("name", STEPS)
 def test_extended_steps_equal_one_pm_sample(model, layout, name):
     with model:
-        kwargs = COMMON | STEPS[name](model) | {"discard_tuned_samples": False}
         # Core for core: a worker loads Numba's cached code, which can round unlike the fresh.
         for cores in (1, 2):
+            kwargs = COMMON | STEPS[name](model) | {"discard_tuned_samples": False}
             ours = extended([13, 14, 60], cores=cores, **kwargs)
             theirs = pm.sample(60, cores=cores, compute_convergence_checks=False, **kwargs)
             assert_same_draws(ours, theirs, ("posterior", "sample_stats", "warmup_posterior"))
