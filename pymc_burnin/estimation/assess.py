@@ -51,6 +51,7 @@ def _measure(
     first, cut = cut, with_joint(cut, np.stack(joint), draws)
     if cut.draw > first.draw or coupled:
         record = replace(record, ensemble=record.ensemble or coupled)
+        del features, joint  # They can be as large as the trace.
         scalars, features = read_kept(columns, found, cut.draw, record)
         rates = find_rates(features, scalars, tested)
 

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import tracemalloc
 from collections import Counter
 
 import dask
@@ -205,3 +206,17 @@ def test_two_workers_give_the_answer_even_if_one_is_lost(tmp_path, wide, expecte
     assert_same_answer(found, expected, rtol=1e-3)
     assert before <= {int(path.name) for path in workers.iterdir()}
     assert (len(before), len(before - after)) == (2, 1)
+
+
+def test_reading_the_kept_draws_again_takes_little_more_memory(monkeypatch):
+    """Chains that move together are read again, as an ensemble."""
+    # With threads the peak would depend on their timing.
+    monkeypatch.setattr(slabs, "in_threads", lambda tasks, ahead: (task() for task in tasks))
+    apart, peaks = np.random.default_rng(0).normal(size=(4, 50_000, 20)), []
+    for draws in (apart, apart + apart[0]):
+        pb.diagnose(draws)  # Imports and tables are not counted.
+        tracemalloc.start()
+        pb.diagnose(draws)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] == pytest.approx(peaks[0], rel=0.25)
