@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import tracemalloc
 from collections import Counter
 
 import dask
@@ -19,6 +18,7 @@ from zarr.storage import LocalStore
 import pymc_burnin as pb
 from pymc_burnin.adapters import files, selection, slabs
 from pymc_burnin.adapters.guarded_file import GuardedFile
+from tests.memory import with_peak
 from tests.traces import ar, assert_same_answer
 
 pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata")
@@ -215,8 +215,5 @@ def test_reading_the_kept_draws_again_takes_little_more_memory(monkeypatch):
     apart, peaks = np.random.default_rng(0).normal(size=(4, 50_000, 20)), []
     for draws in (apart, apart + apart[0]):
         pb.diagnose(draws)  # Imports and tables are not counted.
-        tracemalloc.start()
-        pb.diagnose(draws)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
+        peaks.append(with_peak(pb.diagnose, draws)[1])
     assert peaks[1] == pytest.approx(peaks[0], rel=0.25)

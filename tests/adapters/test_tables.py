@@ -3,7 +3,6 @@
 import gzip
 import re
 import tempfile
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +16,7 @@ import pymc_burnin as pb
 from pymc_burnin.adapters import header, table
 from pymc_burnin.adapters.groups import read_groups
 from tests.adapters import programs
+from tests.memory import with_peak
 from tests.traces import ar, late
 
 
@@ -114,11 +114,8 @@ def test_reading_holds_the_numbers_only_once(monkeypatch):
     monkeypatch.setattr(table, "BLOCK_BYTES_A_COLUMN", 0)
     values = np.random.default_rng(0).normal(size=(20_000, 40)).round(3)
     np.savetxt("a.csv", values, "%g", ",")
-    tracemalloc.start()
-    frame = table.read_table(Path("a.csv")).frame
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    np.testing.assert_array_equal(frame, values)
+    parsed, peak = with_peak(table.read_table, Path("a.csv"))
+    np.testing.assert_array_equal(parsed.frame, values)
     assert values.nbytes < peak < 1.6 * values.nbytes
 
 

@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import tracemalloc
 import warnings
 from pathlib import Path
 
@@ -22,6 +21,7 @@ import xarray as xr
 
 import pymc_burnin as pb
 from tests.benchmarks import scoring
+from tests.memory import with_peak
 from tests.traces import ar
 
 REPEATS = 3
@@ -195,10 +195,7 @@ def growth():
     rows = {}
     for shape in GROWTH_SHAPES:
         data = trace(*shape, seed=0)
-        tracemalloc.start()
-        pb.summary(data)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+        peak = with_peak(pb.summary, data)[1]
         sizes = {"draws (MB)": data.nbytes / 1e6, "extra memory (MB)": peak / 1e6}
         rows[name(shape)] = {**medians({"seconds": pb.summary}, shape), **sizes}
     return pd.DataFrame(rows).T
