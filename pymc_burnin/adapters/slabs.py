@@ -1,5 +1,6 @@
 """A Dataset as columns, read in slabs: from memory, from disk, or on a Dask scheduler."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
@@ -10,7 +11,7 @@ import numpy as np
 
 from pymc_burnin.adapters import SAMPLE_DIMS, Variable
 from pymc_burnin.adapters.scratch import copy_unchunked, stored_chunk, with_progress
-from pymc_burnin.adapters.threads import in_threads
+from pymc_burnin.adapters.threads import THREADS, in_threads
 from pymc_burnin.estimation.columns import BLOCK_VALUES, Array
 
 # Values read at once: 64 MB, or up to 128 MB where that avoids decoding a stored chunk twice.
@@ -21,8 +22,8 @@ MAX_SLAB_VALUES = 2**24
 MAX_DASK_SLAB_VALUES = 2**26
 # A trace this small (16 MB) is held as slabs between passes.
 HELD_VALUES = 2**21
-# A large slab makes this many blocks. Smaller ones would leave the threads waiting for Python, and
-# waste what is fetched from memory, where a trace holds each draw's values together.
+# A trace, or each slab of a large one, makes this many blocks. Smaller ones would leave the threads
+# waiting for Python, and waste what is fetched from memory, which holds a draw's values together.
 SLAB_BLOCKS = 8
 # Values transposed at once, so that they stay in the fastest cache but one.
 TILE_VALUES = 2**14
@@ -47,14 +48,16 @@ class DatasetColumns:
         sizes = [variable.size // (self.chains * self.draws) for variable in variables]
         self.epsilon = np.repeat([_epsilon(variable.dtype) for variable in variables], sizes)
         self.size, length = 0, self.chains * self.draws
+        self._block = max(BLOCK_VALUES, min(sum(sizes) * length, SLAB_VALUES) // SLAB_BLOCKS)
         for piece in (piece for variable in variables for piece in _split(variable)):
             start, self.size = self.size, self.size + piece.size // length
             pieces = [piece]
             # Many small variables share a slab, so that they share a block.
-            if self._slabs and (self.size - self._slabs[-1].columns.start) * length <= BLOCK_VALUES:
+            if self._slabs and (self.size - self._slabs[-1].columns.start) * length <= self._block:
                 last = self._slabs.pop()
                 start, pieces = last.columns.start, [*last.pieces, piece]
             self._slabs.append(_Slab(pieces, slice(start, self.size)))
+        self._stored = not all(variable._in_memory for variable in variables)
         self._on_dask = any(on_dask(piece) for slab in self._slabs for piece in slab.pieces)
 
     @cached_property
@@ -70,21 +73,20 @@ class DatasetColumns:
         starts: Iterable[int] = range(0, len(self._slabs), DASK_BATCH if self._on_dask else 1)
         if self.size * self.chains * self.draws > PROGRESS_VALUES:
             starts = with_progress(starts, "Reading draws")
+        cut = partial(_tasks, work, self._block)
         if self._on_dask:
             batches = (self._slabs[start : start + DASK_BATCH] for start in starts)
-            return chain.from_iterable(_on_scheduler(work, slabs, per_column) for slabs in batches)
-        tasks = (task for at in starts for task in self._tasks(work, at, per_column))
+            return chain.from_iterable(_on_scheduler(cut, slabs, per_column) for slabs in batches)
+        tasks = (task for at in starts for task in cut(*self._read(at, per_column)))
         if self.size * self.chains * self.draws <= BLOCK_VALUES:
             return (task() for task in tasks)
-        # The next slab is read while the threads work on this one.
-        return in_threads(tasks, ahead=SLAB_BLOCKS)
+        # The next slab is read while the threads work on this one. Results that wait take memory.
+        return in_threads(tasks, ahead=SLAB_BLOCKS if self._stored else THREADS + 1)
 
-    def _tasks[Result](
-        self, work: Callable[..., Result], at: int, per_column: Sequence[Array]
-    ) -> Iterator[Callable[[], Result]]:
+    def _read(self, at: int, per_column: Sequence[Array]) -> tuple[Array, list[Array]]:
         slab = self._slabs[at]
         values = self._held[at] if self._held else _gathered(*_arrays(slab))
-        return _tasks(work, values, [array[slab.columns] for array in per_column])
+        return values, [array[slab.columns] for array in per_column]
 
 
 def on_dask(variable: Variable) -> bool:
@@ -105,13 +107,12 @@ def _arrays(slab: _Slab) -> tuple[list[Any], list[Any]]:
 
 
 def _tasks[Result](
-    work: Callable[..., Result], values: Array, parts: list[Array]
+    work: Callable[..., Result], block: int, values: Array, parts: list[Array]
 ) -> Iterator[Callable[[], Result]]:
-    """Cut ``(column, chain, draw)`` into blocks."""
-    wanted = max(BLOCK_VALUES, min(values.size, SLAB_VALUES) // SLAB_BLOCKS)
-    step = max(wanted // values[0].size, 1)
-    for start in range(0, len(values), step):
-        yield partial(_on_copy, work, *(array[start : start + step] for array in (values, *parts)))
+    """Cut ``(column, chain, draw)`` into even blocks of at most `block` values."""
+    count = math.ceil(len(values) / max(block // values[0].size, 1))
+    for arrays in zip(*(np.array_split(array, count) for array in (values, *parts)), strict=True):
+        yield partial(_on_copy, work, *arrays)
 
 
 def _on_copy[Result](work: Callable[..., Result], values: Array, *parts: Array) -> Result:
@@ -130,13 +131,15 @@ def _gathered(arrays: list[Array], axes: list[Any]) -> Array:
 
 
 def _on_scheduler[Result](
-    work: Callable[..., Result], slabs: list[_Slab], per_column: Sequence[Array]
+    cut: Callable[..., Iterator[Callable[[], Result]]],
+    slabs: list[_Slab],
+    per_column: Sequence[Array],
 ) -> Iterator[Result]:
     import dask
 
     @dask.delayed(pure=False)  # type: ignore[untyped-decorator]
     def run(arrays: list[Array], axes: list[Any], parts: list[Array]) -> list[Result]:
-        return [task() for task in _tasks(work, _gathered(arrays, axes), parts)]
+        return [task() for task in cut(_gathered(arrays, axes), parts)]
 
     runs = (run(*_arrays(slab), [array[slab.columns] for array in per_column]) for slab in slabs)
     for results in dask.compute(*runs):
