@@ -38,7 +38,7 @@ def imports_of(part):
 def loaded_by(code):
     script = f"{code}\nimport sys; print(*sys.modules)"
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
-    return {name.partition(".")[0] for name in output.decode().splitlines()[-1].split()}
+    return set(output.decode().splitlines()[-1].split())
 
 
 def test_every_part_has_a_level():
@@ -65,7 +65,7 @@ def test_a_summary_loads_neither_pymc_nor_a_plotting_library():
         "print(pb.summary(numpy.random.default_rng(0).normal(size=(4, 500))))"
     )
     assert "xarray" in loaded
-    assert not loaded & {"pymc", "pytensor", "arviz", *PLOTTING}
+    assert not loaded & {"pymc", "pytensor", "arviz", "scipy.stats", *PLOTTING}
 
 
 def test_a_worker_process_loads_no_more_than_pymc():

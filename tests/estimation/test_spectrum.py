@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from scipy import fft, linalg
+from scipy.stats import qmc
 
 from pymc_burnin import theory
-from pymc_burnin.estimation.whittle.candidates import expected_power
+from pymc_burnin.estimation.whittle.candidates import even_sample, expected_power
 from pymc_burnin.estimation.whittle.cosine import frequencies, transform
 from pymc_burnin.estimation.whittle.fit import FOR_RATES, fit_spectrum
 from tests.traces import ar
@@ -18,6 +19,12 @@ def test_expected_power_is_the_diagonal_of_the_transformed_covariance(rate):
     diagonal = np.diag(cosines @ linalg.toeplitz(rate ** np.arange(64)) @ cosines.T)
     binned = np.add.reduceat(diagonal, grid.starts) / grid.counts
     np.testing.assert_allclose(expected_power(np.array([1 - rate]), grid)[:, 0], binned, rtol=0.07)
+
+
+@pytest.mark.parametrize("count", [1, 243, 256, 4096])
+def test_the_even_sample_is_haltons(count):
+    exact = qmc.Halton(3, scramble=False).random(count + 1)[1:].T
+    np.testing.assert_allclose(even_sample(count), exact, atol=1e-15)
 
 
 @pytest.mark.parametrize("draws", [997, 20_011])

@@ -43,7 +43,8 @@ def survey(block: Array, epsilon: Array) -> tuple[Array, Survey]:
     # The end of the run sets the scale, since any acceptable burn-in is over by then.
     series, moments = standardise(block, epsilon, int(MAX_CUT_SHARE * draws))
     by_draw, by_chain = _projections(chains, draws)
-    projected = np.abs(((series @ by_draw) * by_chain).sum(axis=1))
+    projected = (series.reshape(-1, draws) @ by_draw).reshape(len(series), chains, -1)
+    projected = np.abs((projected * by_chain).sum(axis=1))
     # Copies agree to single precision, and four projections that agree to half are no accident.
     digits = np.log1p(projected).astype(np.float16)
     fingerprint = digits.view(f"V{digits[0].nbytes}")[:, 0]

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 import numpy as np
-from scipy.stats import qmc
 
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.estimation.risks import MIN_CHAIN_RELAXATIONS, MIN_RELAXATIONS
@@ -42,9 +41,12 @@ class Candidates:
 
 @cache
 def even_sample(count: int) -> Array:
-    """Return quasi-random points in the unit cube, as ``(3, count)``."""
-    points: Array = qmc.Halton(3, scramble=False).random(count + 1)[1:].T
-    return points
+    """Return Halton's points as ``(3, count)``. Importing SciPy's takes half a second."""
+    rows = {base: np.zeros(1) for base in (2, 3, 5)}
+    for base in rows:
+        while rows[base].size <= count:
+            rows[base] = np.add.outer(rows[base], np.arange(base)).ravel() / base
+    return np.stack([row[1 : count + 1] for row in rows.values()])
 
 
 @lru_cache(maxsize=8)
@@ -111,9 +113,10 @@ def expected_power(gaps: Array, grid: Frequencies) -> Array:
     """Return the expected squared cosine coefficient of a unit AR(1) chain, as ``(bin, rate)``."""
     n, rate = grid.length, 1 - gaps
     offsets = np.diff(grid.edges)[1:, None] * (np.arange(BIN_SAMPLES) + 0.5) / BIN_SAMPLES
-    k = (grid.edges[1:-1, None] + offsets.astype(int))[..., None]
+    k = grid.edges[1:-1, None] + offsets.astype(int)
     sine = np.sin(np.pi * k / (2 * n)) ** 2
-    inverse = 1 / (gaps**2 + 4 * rate * sine)
-    ends = (1 - sine) * (1 - (-1) ** k * rate**n) * (4 * rate * gaps**2 / n)
-    power = (gaps * (2 - gaps) - ends * inverse) * inverse
-    return np.vstack([n * variance_of_mean(np.array(float(n)), gaps), power.mean(axis=1)])
+    inverse = 1 / (gaps**2 + 4 * rate * sine[..., None])
+    even, signed = np.vecmat([1 - sine, (1 - sine) * (-1) ** k], inverse**2)
+    ends = (even - signed * rate**n) * (4 * rate * gaps**2 / n)
+    power = (gaps * (2 - gaps) * inverse.sum(axis=1) - ends) / BIN_SAMPLES
+    return np.vstack([n * variance_of_mean(np.array(float(n)), gaps), power])
