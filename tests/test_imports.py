@@ -70,7 +70,8 @@ def test_a_summary_loads_neither_pymc_nor_a_plotting_library():
 
 def test_a_worker_process_loads_no_more_than_pymc():
     loaded = loaded_by("from pymc_burnin.sampling import walks, workers")
-    assert loaded - sys.stdlib_module_names - loaded_by("import pymc") == {"pymc_burnin"}
+    further = {name.partition(".")[0] for name in loaded - loaded_by("import pymc")}
+    assert further - sys.stdlib_module_names == {"pymc_burnin"}
 
 
 def test_help_loads_no_numerical_library():

@@ -1,6 +1,6 @@
 """Every private name of PyMC, nutpie or Bambi that is used."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -52,18 +52,20 @@ def nutpie_tuning_steps(sampler: Any) -> int:
     return int(sampler._settings.as_dict()["settings"]["num_tune"])
 
 
+def nutpie_stores_unconstrained(sampler: Any) -> bool:
+    return bool(sampler._store_unconstrained)
+
+
 def nutpie_tables(sampler: Any) -> list[Any]:
     """Copy the draws and statistics of a one-chain sampler, unlabelled; none if it has none."""
     return [table for part in sampler._sampler.inspect().get_arrow_trace() for table in part]
 
 
-def nutpie_result(sampler: Any, tables: list[list[Any]], rows: range) -> Any:
-    """Label these rows of each chain's tables, as if one sampler had made them."""
-    parts = [
-        [table.slice(rows.start, len(rows)) for table in part] for part in zip(*tables, strict=True)
-    ]
+def nutpie_statistics(sampler: Any, stats: Sequence[Any]) -> Any:
+    """Label each chain's table of statistics, as if one sampler had made them."""
+    tables = [table.select([]) for table in stats], stats
     joined = SimpleNamespace(
-        is_zarr=lambda: False, is_arrow=lambda: True, get_arrow_trace=lambda: parts
+        is_zarr=lambda: False, is_arrow=lambda: True, get_arrow_trace=lambda: tables
     )
     return sampler._extract(joined)
 

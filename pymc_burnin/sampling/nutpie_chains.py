@@ -2,7 +2,6 @@
 
 import math
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -12,9 +11,9 @@ from typing import Any
 import numpy as np
 import pymc as pm
 
-from pymc_burnin.adapters.threads import in_threads
 from pymc_burnin.sampling import internals
 from pymc_burnin.sampling.groups import Groups, read_groups
+from pymc_burnin.sampling.nutpie_trace import label_tables
 from pymc_burnin.sampling.settings import Settings
 
 # nutpie reserves room for all its draws at the start, and aborts the process if that is refused.
@@ -70,13 +69,10 @@ class NutpieChains:
             yield
 
     def collect(self, length: int) -> Groups:
-        tables = list(in_threads(partial(self._tables, chain) for chain in range(len(self.done))))
         keep_warmup = self._keep_warmup or length <= self.tune
         rows = range(0 if keep_warmup else self.tune, length)
-        with warnings.catch_warnings():
-            # ArviZ suspects swapped axes in a group with no draws yet.
-            warnings.filterwarnings("ignore", ".*(chain dimension to be longer|More chains)")
-            made = read_groups(internals.nutpie_result(self._samplers[0], tables, rows))
+        readers = [partial(self._tables, chain) for chain in range(len(self.done))]
+        made = label_tables(self._samplers[0], self._models[0], readers, rows)
         groups = {k: group for k, group in made.items() if keep_warmup or "warmup_" not in k}
         groups["posterior"].attrs |= self._library | {"tuning_steps": self.tune}
         return groups | self._data

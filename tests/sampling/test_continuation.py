@@ -5,6 +5,7 @@ from contextlib import closing
 import numpy as np
 import pymc as pm
 import pytest
+import xarray as xr
 from pymc.model.transform import optimization
 from pymc.step_methods.arraystep import ArrayStep
 
@@ -144,6 +145,31 @@ def test_sampler_and_layout_are_those_of_pm_sample(model, nutpie, layout, choice
     assert layout(ours) == layout(theirs)
     for key in ("inference_library", "tuning_steps"):
         assert ours["posterior"].attrs[key] == theirs["posterior"].attrs[key]
+
+
+@pytest.mark.parametrize("discard", [True, False])
+def test_nutpie_groups_are_those_of_nutpie_itself(nutpie, discard):
+    with pm.Model(coords={"place": ["a", "b"]}) as model:
+        scale = pm.HalfNormal("scale", dims="place")
+        pm.Dirichlet("shares", np.ones(2), dims="place")
+        pm.Normal("matrix", shape=(2, 3))
+        pm.Normal("one", shape=1)
+        pm.Deterministic("large", scale[0] > 1)
+        pm.Deterministic("empty", scale[:0])
+    common = {"model": model, "tune": 30, "chains": 2, "random_seed": 4, "progressbar": False}
+    options = {"idata_kwargs": {"include_transformed": True}, "discard_tuned_samples": discard}
+    ours = extended([10, 40], nuts_sampler="nutpie", **common, **options)
+    for chain, seed in enumerate(read_settings(common).seed_chains()[1]):
+        theirs = nutpie.sample(
+            nutpie.compile_pymc_model(model),
+            **{"draws": 40, "tune": 30, "chains": 1, "seed": seed, "progress_bar": False},
+            store_unconstrained=True,
+        )
+        drawn = {name for name in theirs if not (discard and name.startswith("warmup_"))}
+        assert drawn == set(ours) - {"observed_data"}
+        for name in drawn:
+            own = ours[name].to_dataset().isel(chain=chain, drop=True)
+            xr.testing.assert_equal(own, theirs[name].to_dataset().isel(chain=0, drop=True))
 
 
 def test_a_frozen_model_gives_the_same_chains(quick, normal):
