@@ -35,8 +35,8 @@ def copy_unchunked(variable: Variable, values_at_once: int) -> Variable:
     """Read each chunk once, into a file that is cheap to read by column and vanishes after use."""
     import h5netcdf  # type: ignore[import-untyped]
 
-    file, dims = tempfile.TemporaryFile(), [str(dim) for dim in variable.dims]  # noqa: SIM115
-    regions = regions_of(variable, values_at_once)
+    file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+    dims, regions = [str(dim) for dim in variable.dims], regions_of(variable, values_at_once)
     chunks = _slab_of(regions[0], variable, values_at_once)
     # netCDF has neither booleans nor half precision.
     dtype = np.promote_types(variable.dtype, np.float32)

@@ -1,32 +1,30 @@
 """A Dataset as columns, read in slabs: from memory, from disk, or on a Dask scheduler."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from itertools import chain, product
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from pymc_burnin.adapters import SAMPLE_DIMS, Variable
+from pymc_burnin.adapters.blocks import SLAB_BLOCKS, block_tasks, block_values
 from pymc_burnin.adapters.scratch import copy_unchunked, stored_chunk, with_progress
 from pymc_burnin.adapters.threads import THREADS, in_threads
-from pymc_burnin.estimation.columns import BLOCK_VALUES, Array
+from pymc_burnin.estimation.columns import Array
 
 # Values read at once: 64 MB, or up to 128 MB where that avoids decoding a stored chunk twice.
 # Chunks that span more than that, as a ZarrTrace's do, are copied out once.
 SLAB_VALUES = 2**23
 MAX_SLAB_VALUES = 2**24
+# A file without chunks holds each draw's values together, and fewer than this cost as much to read.
+RUN_VALUES = 128
 # A copy would take the work away from a Dask cluster, so its slabs may be four times as large.
 MAX_DASK_SLAB_VALUES = 2**26
 # A trace this small (16 MB) is held as slabs between passes.
 HELD_VALUES = 2**21
-# A trace, or each slab of a large one, makes this many blocks. Smaller ones would leave the threads
-# waiting for Python, and waste what is fetched from memory, which holds a draw's values together.
-SLAB_BLOCKS = 8
-# Values transposed at once, so that they stay in the fastest cache but one.
-TILE_VALUES = 2**14
 # Slabs handed to Dask at once, which bounds the results that wait in memory.
 DASK_BATCH = 16
 # A pass over this many values takes seconds, and shows its progress.
@@ -48,7 +46,7 @@ class DatasetColumns:
         sizes = [variable.size // (self.chains * self.draws) for variable in variables]
         self.epsilon = np.repeat([_epsilon(variable.dtype) for variable in variables], sizes)
         self.size, length = 0, self.chains * self.draws
-        self._block = max(BLOCK_VALUES, min(sum(sizes) * length, SLAB_VALUES) // SLAB_BLOCKS)
+        self._block = block_values(sum(sizes), length, SLAB_VALUES)
         for piece in (piece for variable in variables for piece in _split(variable)):
             start, self.size = self.size, self.size + piece.size // length
             pieces = [piece]
@@ -73,15 +71,16 @@ class DatasetColumns:
         starts: Iterable[int] = range(0, len(self._slabs), DASK_BATCH if self._on_dask else 1)
         if self.size * self.chains * self.draws > PROGRESS_VALUES:
             starts = with_progress(starts, "Reading draws")
-        cut = partial(_tasks, work, self._block)
+        cut = partial(block_tasks, work, self._block)
         if self._on_dask:
             batches = (self._slabs[start : start + DASK_BATCH] for start in starts)
             return chain.from_iterable(_on_scheduler(cut, slabs, per_column) for slabs in batches)
         tasks = (task for at in starts for task in cut(*self._read(at, per_column)))
-        if self.size * self.chains * self.draws <= BLOCK_VALUES:
+        if self.size * self.chains * self.draws <= self._block:
             return (task() for task in tasks)
         # The next slab is read while the threads work on this one. Results that wait take memory.
-        return in_threads(tasks, ahead=SLAB_BLOCKS if self._stored else THREADS + 1)
+        ahead = min(SLAB_VALUES // self._block, SLAB_BLOCKS) if self._stored else 0
+        return in_threads(tasks, ahead=max(ahead, THREADS + 1))
 
     def _read(self, at: int, per_column: Sequence[Array]) -> tuple[Array, list[Array]]:
         slab = self._slabs[at]
@@ -104,23 +103,6 @@ def _arrays(slab: _Slab) -> tuple[list[Any], list[Any]]:
     # Reading through a copy keeps xarray from caching what comes from disk in the slab itself.
     arrays = [p.values if p._in_memory else p.copy(deep=False).data for p in slab.pieces]
     return arrays, [piece.get_axis_num(SAMPLE_DIMS) for piece in slab.pieces]
-
-
-def _tasks[Result](
-    work: Callable[..., Result], block: int, values: Array, parts: list[Array]
-) -> Iterator[Callable[[], Result]]:
-    """Cut ``(column, chain, draw)`` into even blocks of at most `block` values."""
-    count = math.ceil(len(values) / max(block // values[0].size, 1))
-    for arrays in zip(*(np.array_split(array, count) for array in (values, *parts)), strict=True):
-        yield partial(_on_copy, work, *arrays)
-
-
-def _on_copy[Result](work: Callable[..., Result], values: Array, *parts: Array) -> Result:
-    """Hand `work` a contiguous copy in double precision, which it may overwrite."""
-    block, step = np.empty(values.shape), max(TILE_VALUES // len(values), 1)
-    for row, start in product(range(values.shape[1]), range(0, values.shape[2], step)):
-        block[:, row, start : start + step] = values[:, row, start : start + step]
-    return work(block, *parts)
 
 
 def _gathered(arrays: list[Array], axes: list[Any]) -> Array:
@@ -152,7 +134,7 @@ def _split(variable: Variable) -> Iterator[Variable]:
     if dim is None or variable.size <= SLAB_VALUES:
         yield variable
         return
-    row, stored = variable.size // variable.sizes[dim], stored_chunk(variable, dim)
+    row, stored = variable.size // variable.sizes[dim], _read_together(variable, dim)
     most = MAX_DASK_SLAB_VALUES if on_dask(variable) else MAX_SLAB_VALUES
     if stored > 1 and stored * row > most:
         yield from _split(copy_unchunked(variable, SLAB_VALUES))
@@ -163,3 +145,12 @@ def _split(variable: Variable) -> Iterator[Variable]:
         step = max(SLAB_VALUES // (row * stored), 1) * stored
         for start in range(0, variable.sizes[dim], step):
             yield variable.isel({dim: slice(start, start + step)})
+
+
+def _read_together(variable: Variable, dim: Hashable) -> int:
+    """Return how many steps along `dim` cost as much to read as one."""
+    chunked = variable._in_memory or variable.chunks or "preferred_chunks" in variable.encoding
+    if chunked or variable.dims.index(dim) < variable.dims.index("draw"):
+        return stored_chunk(variable, dim)
+    step = math.prod(variable.shape[variable.dims.index(dim) + 1 :])
+    return min(math.ceil(RUN_VALUES / step), variable.sizes[dim])

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections import Counter
+from pathlib import Path
 
 import dask
 import dask.array
@@ -16,7 +17,7 @@ from xarray.core.indexing import LazilyIndexedArray, NumpyIndexingAdapter
 from zarr.storage import LocalStore
 
 import pymc_burnin as pb
-from pymc_burnin.adapters import files, selection, slabs
+from pymc_burnin.adapters import blocks, files, selection, slabs
 from pymc_burnin.adapters.guarded_file import GuardedFile
 from tests.memory import with_peak
 from tests.traces import ar, assert_same_answer
@@ -37,7 +38,8 @@ def _small_limits():
         patch.setattr(slabs, "SLAB_VALUES", 20 * LENGTH)
         patch.setattr(slabs, "MAX_SLAB_VALUES", 40 * LENGTH)
         patch.setattr(slabs, "MAX_DASK_SLAB_VALUES", 50 * LENGTH)
-        patch.setattr(slabs, "BLOCK_VALUES", 5 * LENGTH)
+        patch.setattr(blocks, "BLOCK_VALUES", 5 * LENGTH)
+        patch.setattr(slabs, "RUN_VALUES", 10)
         yield
 
 
@@ -68,10 +70,10 @@ def test_slabs_give_every_column_once_and_in_order(data):
     variable = xr.Variable(dims, lazy, encoding={"preferred_chunks": chunks})
     columns = slabs.DatasetColumns([variable, variable.isel(a=0, b=0)])
     parts = list(columns.map(lambda block, index: (block, index), np.arange(columns.size)))
-    blocks, indices = (np.concatenate(part) for part in zip(*parts, strict=True))
+    joined, indices = (np.concatenate(part) for part in zip(*parts, strict=True))
     wanted = [v.transpose(..., "chain", "draw").values for v in (variable, variable.isel(a=0, b=0))]
-    np.testing.assert_array_equal(blocks, np.concatenate([w.reshape(-1, 4, 500) for w in wanted]))
-    np.testing.assert_array_equal(indices, np.arange(len(blocks)))
+    np.testing.assert_array_equal(joined, np.concatenate([w.reshape(-1, 4, 500) for w in wanted]))
+    np.testing.assert_array_equal(indices, np.arange(len(joined)))
 
 
 @pytest.mark.parametrize("encoding", [{}, {"zlib": True}, {"chunksizes": (1, 10, 120)}], ids=str)
@@ -82,6 +84,28 @@ def test_a_lazy_netcdf_file_is_never_loaded(tmp_path, wide, expected, encoding):
         trimmed = pb.trim(lazy)
         assert trimmed["posterior"].sizes["draw"] == 500 - expected.n0
         assert not any(t["posterior/x"].variable._in_memory for t in (lazy, trimmed))
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/io"), reason="needs a count of bytes read")
+@pytest.mark.parametrize(
+    ("draws", "scalars", "slab", "reads"),
+    [(100, 10_000, 1000, PASSES), (10_000, 100, 5, 1 + PASSES)],
+    ids=["wide", "long, and so copied"],
+)
+def test_how_many_bytes_of_a_file_without_chunks_are_read(
+    tmp_path, monkeypatch, draws, scalars, slab, reads
+):
+    def bytes_read():
+        return int(Path("/proc/self/io").read_text().split()[1])
+
+    monkeypatch.setattr(slabs, "SLAB_VALUES", 4 * draws * slab)
+    monkeypatch.setattr(slabs, "MAX_SLAB_VALUES", 4 * draws * slab)
+    trace = xr.Dataset({"x": (DIMS, np.random.default_rng(0).normal(size=(4, draws, scalars)))})
+    trace.to_netcdf(tmp_path / "trace.nc", group="posterior")
+    expected, before = pb.diagnose(trace), bytes_read()
+    found = pb.diagnose(tmp_path / "trace.nc")
+    assert (bytes_read() - before) / trace.nbytes == pytest.approx(reads, abs=0.5)
+    assert_same_answer(found, expected, rtol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +137,7 @@ def test_a_full_temporary_folder_is_named(tmp_path, monkeypatch, wide):
         tmp_path / "trace.zarr", group="posterior", encoding={"x": {"chunks": (1, 5, 120)}}
     )
     with open("/dev/full", "r+b") as full:
-        monkeypatch.setattr(tempfile, "TemporaryFile", lambda: full)
+        monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: full)
         with pytest.raises(OSError, match=r"No space left.*Set TMPDIR"):
             pb.diagnose(tmp_path / "trace.zarr")
 

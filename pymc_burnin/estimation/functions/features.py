@@ -30,11 +30,13 @@ def share_of(series: Array, distinct: Array, chosen: Array, axes: Array) -> tupl
     # Clipping keeps a heavy tail from drowning the other columns, and the rest of its own.
     picked = series.clip(-FAR, FAR, out=series)[chosen.any(axis=1)]
     series[~distinct] = 0
+    share = np.empty((axes.shape[2] + 1, *series.shape[1:]), np.float32)
     # Each half of the run is projected on the axes that the other half found.
-    halves = zip(np.array_split(series, 2, axis=2), (axes[:, 1], axes[:, 0]), strict=True)
-    projected = np.concatenate([w.T @ half.swapaxes(0, 1) for half, w in halves], axis=2)
-    squares = np.einsum("sct,sct->ct", series, series)
-    return picked, np.vstack([projected.swapaxes(0, 1), squares[None]])
+    halves, sums = (np.array_split(x.swapaxes(0, 1), 2, axis=2) for x in (series, share[:-1]))
+    for half in (0, 1):
+        np.matmul(axes[:, 1 - half].T, halves[half], out=sums[half])
+    np.einsum("sct,sct->ct", series, series, out=share[-1])
+    return picked, share
 
 
 def build_features(shares: Iterable[tuple[Array, Array]], screen: Screen, *shape: int) -> Features:

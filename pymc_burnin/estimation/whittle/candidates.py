@@ -42,11 +42,11 @@ class Candidates:
 @cache
 def even_sample(count: int) -> Array:
     """Return Halton's points as ``(3, count)``. Importing SciPy's takes half a second."""
-    rows = {base: np.zeros(1) for base in (2, 3, 5)}
-    for base in rows:
-        while rows[base].size <= count:
-            rows[base] = np.add.outer(rows[base], np.arange(base)).ravel() / base
-    return np.stack([row[1 : count + 1] for row in rows.values()])
+    rows = [np.zeros(1)] * 3
+    for at, base in enumerate((2, 3, 5)):
+        while rows[at].size <= count:
+            rows[at] = np.add.outer(rows[at], np.arange(base)).ravel() / base
+    return np.stack([row[1 : count + 1] for row in rows])
 
 
 @lru_cache(maxsize=8)
@@ -98,15 +98,13 @@ def _pairs(power: Array, slow: Array, fast: Array, shape: Array) -> Array:
     most = MAX_SLOW_VARIANCE_RATIO * power[0, slow] / power[0, fast]
     ratio = (MIN_SLOW_RATIO * (most / MIN_SLOW_RATIO) ** shape).astype(np.float32)
     relative = (power / power[0]).astype(np.float32)
-    mixed: Array = ratio * relative.take(slow, axis=1) + relative.take(fast, axis=1)
-    return mixed
+    return np.asarray(ratio * relative.take(slow, axis=1) + relative.take(fast, axis=1))
 
 
 def _ranges(power: Array, slow: Array, fast: Array) -> Array:
     """Give each octave of rates between the two the same share of the variance."""
     sums = np.cumsum(power, axis=1)
-    mixed: Array = sums.take(slow, axis=1) - sums.take(fast, axis=1)
-    return mixed
+    return np.asarray(sums.take(slow, axis=1) - sums.take(fast, axis=1))
 
 
 def expected_power(gaps: Array, grid: Frequencies) -> Array:
