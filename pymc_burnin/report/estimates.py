@@ -232,8 +232,10 @@ def _function_values(function: Any, draws: xr.Dataset) -> Trace:
     named = {"f": result} if isinstance(result, xr.DataArray) else result
     if not (hasattr(named, "items") and len(named)):
         raise TypeError(f"function must return xarray objects, got a {type(result).__name__}.")
-    for name, values in named.items():
-        whole = isinstance(values, xr.DataArray) and values.dtype.kind in "biuf"
+    # Taking each DataArray from a Dataset would cost the square of their number.
+    each = named.data_vars.variables if isinstance(named, xr.Dataset) else named
+    for name, values in each.items():
+        whole = isinstance(values, xr.DataArray | xr.Variable) and values.dtype.kind in "biuf"
         if not (whole and all(values.sizes.get(dim) == draws.sizes[dim] for dim in SAMPLE_DIMS)):
             raise ValueError(f"function must give a real {name!r} for every chain and draw.")
-    return Trace(xr.Dataset(dict(named)))
+    return Trace(named if isinstance(named, xr.Dataset) else xr.Dataset(dict(named)))

@@ -22,12 +22,18 @@ class SummaryTable(pd.DataFrame):  # type: ignore[misc]
 
     def __repr__(self) -> str:
         with pd.option_context(*sum(_DISPLAY.items(), ())):
-            return "\n".join([*self.attrs.get("verdict", ()), repr(self.displayed())])
+            return "\n".join([*self.attrs.get("verdict", ()), repr(self._visible())])
 
     def _repr_html_(self) -> Any:
         with pd.option_context(*sum(_DISPLAY.items(), ())):
-            table = self.displayed()._repr_html_()
+            table = self._visible()._repr_html_()
         return table and as_html(self.attrs.get("verdict", ())) + table
+
+    def _visible(self) -> pd.DataFrame:
+        """Format only the ends of a long table, since pandas shows no other rows."""
+        every, most = np.arange(len(self)), pd.get_option("display.max_rows") or len(self)
+        ends = every[np.minimum(every, every[::-1]) < most]
+        return self.iloc[ends].displayed().iloc[np.searchsorted(ends, every)].set_axis(self.index)
 
     def displayed(self) -> pd.DataFrame:
         """Return the table as text."""

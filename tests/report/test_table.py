@@ -2,6 +2,7 @@
 
 import arviz as az
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from hypothesis import given
@@ -154,3 +155,12 @@ def test_the_chain_that_set_the_cut_is_named_by_its_label(starts, words):
 def test_no_chain_is_blamed_for_a_shared_start_or_for_none():
     assert "Last to settle: 'mu', in all chains alike." in str(pb.diagnose(tree()))
     assert "settle" not in str(pb.diagnose({"mu": ar(0.5)}))
+
+
+@pytest.mark.parametrize(("most", "least"), [(60, 10), (7, None), (1, 1), (150, 10), (None, 10)])
+def test_a_long_table_shows_the_rows_that_pandas_would(most, least):
+    table = pb.summary(ar(0.0, 4, 200, 150))
+    shape = {"display.max_rows": most, "display.min_rows": least}
+    with pd.option_context(shape | {"display.max_columns": None, "display.width": 120}):
+        assert repr(table).endswith(repr(table.displayed()))
+        assert repr(table.iloc[:0]).endswith(repr(table.iloc[:0].displayed()))
