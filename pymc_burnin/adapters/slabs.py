@@ -21,6 +21,8 @@ SLAB_VALUES = 2**23
 MAX_SLAB_VALUES = 2**24
 # A file without chunks holds each draw's values together, and fewer than this cost as much to read.
 RUN_VALUES = 128
+# Reading it whole for each of this many slabs is still quicker than a copy.
+FEW_SLABS = 8
 # A copy would take the work away from a Dask cluster, so its slabs may be four times as large.
 MAX_DASK_SLAB_VALUES = 2**26
 # A trace this small (16 MB) is held as slabs between passes.
@@ -150,7 +152,8 @@ def _split(variable: Variable) -> Iterator[Variable]:
 def _read_together(variable: Variable, dim: Hashable) -> int:
     """Return how many steps along `dim` cost as much to read as one."""
     chunked = variable._in_memory or variable.chunks or "preferred_chunks" in variable.encoding
-    if chunked or variable.dims.index(dim) < variable.dims.index("draw"):
+    few = variable.size <= FEW_SLABS * SLAB_VALUES
+    if chunked or few or variable.dims.index(dim) < variable.dims.index("draw"):
         return stored_chunk(variable, dim)
     step = math.prod(variable.shape[variable.dims.index(dim) + 1 :])
     return min(math.ceil(RUN_VALUES / step), variable.sizes[dim])

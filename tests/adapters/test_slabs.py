@@ -17,7 +17,7 @@ from xarray.core.indexing import LazilyIndexedArray, NumpyIndexingAdapter
 from zarr.storage import LocalStore
 
 import pymc_burnin as pb
-from pymc_burnin.adapters import blocks, files, selection, slabs
+from pymc_burnin.adapters import blocks, files, scratch, selection, slabs
 from pymc_burnin.adapters.guarded_file import GuardedFile
 from tests.memory import with_peak
 from tests.traces import ar, assert_same_answer
@@ -27,6 +27,12 @@ DIMS = ("chain", "draw", "unit")
 LENGTH = 4 * 500
 # The last draw of the first scalar is also looked at, for padding.
 PASSES = 2
+READS = Path("/proc/self/io")
+counts_reads = pytest.mark.skipif(not READS.exists(), reason="needs the system's count of reads")
+
+
+def so_far(counter):
+    return int(dict(line.split(": ") for line in READS.read_text().splitlines())[counter])
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -86,7 +92,7 @@ def test_a_lazy_netcdf_file_is_never_loaded(tmp_path, wide, expected, encoding):
         assert not any(t["posterior/x"].variable._in_memory for t in (lazy, trimmed))
 
 
-@pytest.mark.skipif(not os.path.exists("/proc/self/io"), reason="needs a count of bytes read")
+@counts_reads
 @pytest.mark.parametrize(
     ("draws", "scalars", "slab", "reads"),
     [(100, 10_000, 1000, PASSES), (10_000, 100, 5, 1 + PASSES)],
@@ -95,16 +101,13 @@ def test_a_lazy_netcdf_file_is_never_loaded(tmp_path, wide, expected, encoding):
 def test_how_many_bytes_of_a_file_without_chunks_are_read(
     tmp_path, monkeypatch, draws, scalars, slab, reads
 ):
-    def bytes_read():
-        return int(Path("/proc/self/io").read_text().split()[1])
-
     monkeypatch.setattr(slabs, "SLAB_VALUES", 4 * draws * slab)
     monkeypatch.setattr(slabs, "MAX_SLAB_VALUES", 4 * draws * slab)
     trace = xr.Dataset({"x": (DIMS, np.random.default_rng(0).normal(size=(4, draws, scalars)))})
     trace.to_netcdf(tmp_path / "trace.nc", group="posterior")
-    expected, before = pb.diagnose(trace), bytes_read()
+    expected, before = pb.diagnose(trace), so_far("rchar")
     found = pb.diagnose(tmp_path / "trace.nc")
-    assert (bytes_read() - before) / trace.nbytes == pytest.approx(reads, abs=0.5)
+    assert (so_far("rchar") - before) / trace.nbytes == pytest.approx(reads, abs=0.5)
     assert_same_answer(found, expected, rtol=1e-3)
 
 
@@ -129,6 +132,16 @@ def test_how_often_each_stored_chunk_is_read(tmp_path, monkeypatch, wide, expect
     assert len(stored) == wide["x"].size // np.prod(chunks)
     last = f"/{500 // chunks[1] - 1}/0"
     assert all(count == reads + key.endswith(last) for key, count in stored.items()), stored
+
+
+@counts_reads
+def test_the_last_chunks_of_a_copy_are_read_whole():
+    """Each is larger than HDF5's own cache, and holds one scalar where there is room for two."""
+    values = np.random.default_rng(0).random((1, 700_000, 3))
+    copy = scratch.copy_unchunked(xr.Variable(DIMS, values), values.size - 1)
+    before = so_far("syscr")
+    np.testing.assert_array_equal(copy[..., 2:], values[..., 2:])
+    assert 1 <= so_far("syscr") - before < 100
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
