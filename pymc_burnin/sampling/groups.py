@@ -1,5 +1,8 @@
 """A trace as a dict of datasets, which are cheaper to join and cut than a DataTree."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -28,6 +31,15 @@ def count_draws(groups: Groups) -> int:
     return groups["posterior"].sizes["draw"] if "posterior" in groups else 0
 
 
+@contextmanager
+def few_draws_allowed() -> Iterator[None]:
+    """Keep ArviZ from suspecting swapped axes in a run with fewer draws than chains."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*(chain dimension to be longer|More chains)")
+        yield
+
+
+@few_draws_allowed()
 def label_traces(traces: list[Any], tune: int, length: int, **idata_kwargs: Any) -> Groups:
     """Label the first ``length`` iterations of PyMC's traces; the tuning too, if that is all."""
     keep_warmup = idata_kwargs.pop("save_warmup", False) or length <= tune

@@ -1,9 +1,11 @@
 """Every private name of PyMC, nutpie or Bambi that is used."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 from pymc.sampling import mcmc, parallel
 from pytensor.compile import get_mode
 
@@ -45,6 +47,27 @@ class NutpieReporting:
 
     def _make_sampler(self, settings: Any, start: Any, cores: int, _: Any, *rest: Any) -> Any:
         return self._compiled._make_sampler(settings, start, cores, self._progress, *rest)
+
+
+def nutpie_shapes(compiled: Any) -> dict[str, tuple[int, ...]]:
+    """Return each stored variable's shape. The public ``shapes`` of a model for JAX raises."""
+    if hasattr(compiled, "_variables"):
+        return {variable.name: tuple(variable.shape) for variable in compiled._variables}
+    return dict(compiled.shapes)
+
+
+def nutpie_starting_at(compiled: Any, point: dict[str, Any]) -> Any:
+    """Return a compiled model whose chains start at these values of the value variables."""
+    # nutpie may have frozen the model, as it does for JAX, which reorders the variables.
+    parts = [np.ravel(point[name]) for name in nutpie_shapes(compiled) if name in point]
+    field = "_make_initial_points" if hasattr(compiled, "_variables") else "initial_point_func"
+    return replace(compiled, **{field: lambda _: np.concatenate(parts, dtype=float)})
+
+
+def nutpie_density(compiled: Any, model: Any) -> Any:
+    """Return the log density with its gradient, if it takes the variables in the model's order."""
+    names, function = [var.name for var in model.value_vars], getattr(compiled, "logp_func", None)
+    return function if function and [*nutpie_shapes(compiled)][: len(names)] == names else None
 
 
 def nutpie_tuning_steps(sampler: Any) -> int:

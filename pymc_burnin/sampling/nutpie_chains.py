@@ -4,11 +4,9 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pymc as pm
 
 from pymc_burnin.sampling import internals
@@ -45,9 +43,7 @@ class NutpieChains:
         self._models = [settings.compiled["nutpie"]] * settings.chains
         if settings.past is not None:
             for chain, point in enumerate(settings.points.last(settings.past)):
-                flat = np.concatenate([np.ravel(value) for value in point.values()], dtype=float)
-                start = {"initial_point_func": lambda _, flat=flat: flat.copy()}
-                self._models[chain] = replace(self._models[chain], **start)
+                self._models[chain] = internals.nutpie_starting_at(self._models[chain], point)
         data = read_groups(pm.to_inference_data(posterior_predictive={}, model=model))
         self._data = {name: group for name, group in data.items() if name.endswith("_data")}
         self._library = {
@@ -86,7 +82,7 @@ class NutpieChains:
         self.close()
         self.done, self._goal, self._arrived = [0] * len(self._seeds), 0, threading.Event()
         self._last_tables: dict[int, list[Any]] = {}
-        values = sum(math.prod(shape) for shape in self._models[0].shapes.values())
+        values = sum(map(math.prod, internals.nutpie_shapes(self._models[0]).values()))
         # The sampler's own statistics take about as much room as this many variables.
         self._room = max(HEADROOM * draws, RESERVED_VALUES // (values + 30))
         options = self._kwargs | {"chains": 1, "cores": 1, "blocking": False, "progress_bar": False}

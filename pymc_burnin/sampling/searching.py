@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from pymc_burnin.report.diagnosis import Diagnosis
+from pymc_burnin.sampling import internals
 from pymc_burnin.sampling.frontends import Frontend
 from pymc_burnin.sampling.groups import Groups, split
 from pymc_burnin.sampling.settings import Settings
@@ -20,7 +21,7 @@ def search_from(groups: Groups, found: Diagnosis, settings: Settings, frontend: 
     kept = split(groups, found.n0 or 0)[1]
     draws, seed = frontend.to_sampler(kept["posterior"]), settings.rng.spawn(1)[0]
     try:
-        compiled = getattr(settings.compiled.get("nutpie"), "logp_func", None)
+        compiled = internals.nutpie_density(settings.compiled.get("nutpie"), settings.model)
         search = search_modes(settings.model, draws, random_seed=seed, compiled=compiled)
     except Exception as error:
         return Search(failure=f"it raised {error!r}")

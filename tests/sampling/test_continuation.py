@@ -172,6 +172,24 @@ def test_nutpie_groups_are_those_of_nutpie_itself(nutpie, discard):
             xr.testing.assert_equal(own, theirs[name].to_dataset().isel(chain=0, drop=True))
 
 
+def test_a_copy_that_is_behind_its_report_shortens_every_nutpie_chain(model, nutpie):
+    settings = read_settings(COMMON | {"model": model, "nuts_sampler": "nutpie"})
+    with closing(start_chains(settings, 20)) as chains:
+        list(chains.advance(20))
+        whole = chains.collect(chains.tune + 20)
+        chains._last_tables[1] = [table.slice(0, chains.tune + 19) for table in chains._tables(1)]
+        short = chains.collect(chains.tune + 20)
+    for group in ("posterior", "sample_stats"):
+        xr.testing.assert_equal(short[group], whole[group].isel(draw=slice(19)))
+
+
+@pytest.mark.filterwarnings("error:.*chain dimension")
+@pytest.mark.parametrize("sampler", ["pymc", "nutpie"])
+def test_fewer_draws_than_chains_are_not_taken_for_swapped_axes(model, nutpie, sampler):
+    ours = extended([2], model=model, nuts_sampler=sampler, cores=1, **COMMON)
+    assert ours["posterior"]["scale"].shape == (3, 2)
+
+
 def test_a_frozen_model_gives_the_same_chains(quick, normal):
     frozen = optimization.freeze_model(normal)
     ours = extended([20], **quick | {"model": frozen, "step": pm.Slice(model=frozen)})

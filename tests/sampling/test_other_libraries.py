@@ -28,6 +28,27 @@ def test_bart_finds_the_noise_that_it_finds_under_pm_sample(cores):
     assert noise[0] == pytest.approx(noise[1], rel=0.15)
 
 
+@pytest.mark.parametrize(
+    "freezing", [{"backend": "jax"}, {"compile_kwargs": {"freeze_model": True}}], ids=str
+)
+def test_a_model_that_nutpie_reorders_is_resumed_and_searched(nutpie, monkeypatch, freezing):
+    # The fixture's compiler would drop the options.
+    monkeypatch.setattr(nutpie, "compile_pymc_model", nutpie.compile_pymc.compile_pymc_model)
+    kwargs = QUIET | {"nuts_sampler": "nutpie", **freezing}
+    with pm.Model():
+        pm.HalfNormal("scale")
+        # A default start would go to the heavier mode, and never leave it.
+        pm.NormalMixture("x", [0.7, 0.3], mu=[0, 200], sigma=1)
+        short = sample(target=0.2, initvals={"x": 200}, **kwargs)
+        longer = sample(target=0.025, resume=short, search=False, retune=False, **kwargs)
+    assert short.attrs["burnin_status"] == "missed mode"
+    before, after = (result["posterior"]["x"].values for result in (short, longer))
+    assert longer.attrs["burnin_stopped_by"] == "target"
+    assert after.shape[1] > before.shape[1]
+    np.testing.assert_array_equal(after[:, : before.shape[1]], before)
+    assert after.mean() == pytest.approx(200, abs=3 * 0.025)
+
+
 @pytest.fixture(scope="module")
 def bambi():
     rng = np.random.default_rng(0)
