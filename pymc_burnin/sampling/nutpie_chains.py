@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import pymc as pm
+import xarray as xr
 
 from pymc_burnin.sampling import internals
 from pymc_burnin.sampling.groups import Groups, read_groups
@@ -45,7 +46,9 @@ class NutpieChains:
             for chain, point in enumerate(settings.points.last(settings.past)):
                 self._models[chain] = internals.nutpie_starting_at(self._models[chain], point)
         data = read_groups(pm.to_inference_data(posterior_predictive={}, model=model))
-        self._data = {name: group for name, group in data.items() if name.endswith("_data")}
+        self._data = {
+            name: data.get(name, xr.Dataset()) for name in ("constant_data", "observed_data")
+        }
         self._library = {
             "inference_library": "nutpie",
             "inference_library_version": nutpie.__version__,

@@ -166,7 +166,7 @@ def test_nutpie_groups_are_those_of_nutpie_itself(nutpie, discard):
             store_unconstrained=True,
         )
         drawn = {name for name in theirs if not (discard and name.startswith("warmup_"))}
-        assert drawn == set(ours) - {"observed_data"}
+        assert set(ours) == drawn | {"constant_data", "observed_data"}
         for name in drawn:
             own = ours[name].to_dataset().isel(chain=chain, drop=True)
             xr.testing.assert_equal(own, theirs[name].to_dataset().isel(chain=0, drop=True))
