@@ -55,9 +55,8 @@ def copy_unchunked(variable: Variable, values_at_once: int) -> Variable:
                 break
     # HDF5 reads a partly filled chunk a few values at a time, unless it fits the cache.
     cache = {"rdcc_nbytes": math.prod(chunks) * dtype.itemsize}
-    return xr.open_dataset(file, engine="h5netcdf", cache=False, driver_kwds=cache)[
-        "values"
-    ].variable
+    copy = xr.open_dataset(file, engine="h5netcdf", cache=False, driver_kwds=cache)
+    return copy.variables["values"]
 
 
 def _slab_of(region: tuple[slice, ...], variable: Variable, values_at_once: int) -> tuple[int, ...]:

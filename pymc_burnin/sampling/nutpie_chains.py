@@ -46,9 +46,7 @@ class NutpieChains:
             for chain, point in enumerate(settings.points.last(settings.past)):
                 self._models[chain] = internals.nutpie_starting_at(self._models[chain], point)
         data = read_groups(pm.to_inference_data(posterior_predictive={}, model=model))
-        self._data = {
-            name: data.get(name, xr.Dataset()) for name in ("constant_data", "observed_data")
-        }
+        self._data = {k: data.get(k, xr.Dataset()) for k in ("constant_data", "observed_data")}
         self._library = {
             "inference_library": "nutpie",
             "inference_library_version": nutpie.__version__,
