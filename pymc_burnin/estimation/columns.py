@@ -85,8 +85,6 @@ def restandardise(series: Array) -> Array:
 
 def batch_means(series: Array, length: int) -> Array:
     """Average runs of `length` draws, dropping any that are left over at the end."""
-    if length == 1:
-        return series
     count = series.shape[-1] // length
     runs = series[..., : count * length].reshape(*series.shape[:-1], count, length)
     means: Array = runs @ np.full(length, 1 / length, series.dtype)

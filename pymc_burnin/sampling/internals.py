@@ -75,10 +75,6 @@ def nutpie_tuning_steps(sampler: Any) -> int:
     return int(sampler._settings.as_dict()["settings"]["num_tune"])
 
 
-def nutpie_stores_unconstrained(sampler: Any) -> bool:
-    return bool(sampler._store_unconstrained)
-
-
 def nutpie_tables(sampler: Any) -> list[Any]:
     """Copy the draws and statistics of a one-chain sampler, unlabelled; none if it has none."""
     return [table for part in sampler._sampler.inspect().get_arrow_trace() for table in part]

@@ -69,7 +69,8 @@ class NutpieChains:
         keep_warmup = self._keep_warmup or length <= self.tune
         rows = range(0 if keep_warmup else self.tune, length)
         readers = [partial(self._tables, chain) for chain in range(len(self.done))]
-        made = label_tables(self._samplers[0], self._models[0], readers, rows)
+        sampler, stored = self._samplers[0], self._kwargs.get("store_unconstrained", False)
+        made = label_tables(sampler, self._models[0], readers, rows, unconstrained=stored)
         groups = {k: group for k, group in made.items() if keep_warmup or "warmup_" not in k}
         groups["posterior"].attrs |= self._library | {"tuning_steps": self.tune}
         return groups | self._data

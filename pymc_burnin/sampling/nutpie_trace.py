@@ -16,11 +16,13 @@ Reader = Callable[[], list[Any]]  # copies one chain's tables of draws and of st
 
 
 @few_draws_allowed()
-def label_tables(sampler: Any, compiled: Any, readers: Sequence[Reader], rows: range) -> Groups:
+def label_tables(
+    sampler: Any, compiled: Any, readers: Sequence[Reader], rows: range, *, unconstrained: bool
+) -> Groups:
     """Label these rows of each chain, as if one sampler had made them all."""
     transformed, shapes = compiled.reparameterized_names, internals.nutpie_shapes(compiled)
     names = {"posterior": [name for name in shapes if name not in transformed]}
-    if transformed and internals.nutpie_stores_unconstrained(sampler):
+    if transformed and unconstrained:
         names["unconstrained_posterior"] = transformed
     shape = (len(readers), len(rows))
     values = {name: np.empty(shape + shapes[name]) for own in names.values() for name in own}

@@ -34,7 +34,8 @@ def screen(batches: Array, distinct: Array) -> Screen:
     for length in (1, min(GROWTH, middle)):
         found = []
         for half, part in enumerate((batches[..., :middle], batches[..., middle:])):
-            means = batch_means(part.astype(np.float32), length)
+            means = part.astype(np.float32)
+            means = batch_means(means, length) if length > 1 else means
             means -= means.mean(axis=(1, 2), keepdims=True)
             means[~distinct] = 0
             picked[np.argsort(-mean_square(means))[:LEADING], half] = True

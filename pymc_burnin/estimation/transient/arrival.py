@@ -19,25 +19,26 @@ def displaced(series: Array, risk: float) -> Array:
     """
     chains, draws = series.shape[1:]
     lengths = _lengths(draws, chains)
-    late = series[..., draws // 2 :]
-    centre, counts = grand_mean(late)[:, None], chains * (late.shape[2] // lengths)
-    squares = [mean_square(late := batch_means(late, min(n, GROWTH))) for n in lengths]
-    variance = np.maximum(np.transpose(squares) - centre**2, 0)
-    sums = np.add.reduceat(series[..., : lengths[-1]], lengths // GROWTH, axis=2).cumsum(axis=2)
-    opening = sums / lengths - centre[..., None]
-    limit = stdtrit(counts - 1, risk / (4 * len(lengths))) ** 2
-    marked = opening.mean(axis=1) ** 2 * chains > limit * variance
-    # One chain counts only if it is far out, and these limits are well inside `arrival`'s.
-    marked |= (opening**2).max(axis=1) > FAR**2 / 2 * np.maximum(variance, 1 / 4)
     # The series are standardised by the end of the run, which a late arrival does not inflate.
-    return np.asarray(marked.any(axis=1) | (np.abs(series[..., 0]).max(axis=1) > FAR))
+    marked: Array = np.abs(series[..., 0]).max(axis=1) > FAR
+    late = series[..., draws // 2 :]
+    centre = grand_mean(late)
+    for length in lengths:
+        late = batch_means(late, GROWTH) if length > 1 else late
+        variance = np.maximum(mean_square(late) - centre**2, 0)
+        opening = batch_means(series[..., :length], length)[..., 0] - centre[:, None]
+        limit = stdtrit(late[0].size - 1, risk / (4 * len(lengths))) ** 2
+        marked |= opening.mean(axis=1) ** 2 * chains > limit * variance
+        # One chain counts only if it is far out, and these limits are well inside `arrival`'s.
+        marked |= (opening**2).max(axis=1) > FAR**2 / 2 * np.maximum(variance, 1 / 4)
+    return marked
 
 
 def arrival(series: Array, noise: Noise, tested: int) -> tuple[int, int | None]:
     """Return where one series arrives, and its last chain to do so; None for their average."""
     chains, draws = series.shape
     latest = int(MAX_CUT_SHARE * draws) + 1
-    lengths = _lengths(2 * (draws - noise.since), chains)
+    lengths = np.array(_lengths(2 * (draws - noise.since), chains))
     # One more row holds the average. Clipped, one wild draw cannot carry a long window.
     rows = np.vstack([series, series.mean(axis=0)]) - noise.centre
     reach = 2 * FAR * np.sqrt(noise.variance)
@@ -75,7 +76,7 @@ def arrival(series: Array, noise: Noise, tested: int) -> tuple[int, int | None]:
     return start, last
 
 
-def _lengths(draws: int, chains: int) -> Array:
+def _lengths(draws: int, chains: int) -> list[int]:
     """List the windows of which the second half holds enough to show their noise."""
     longest = draws // 2 // (2 if chains > 2 else GROWTH)
-    return np.array([GROWTH**k for k in range(draws.bit_length()) if GROWTH**k <= max(longest, 1)])
+    return [GROWTH**k for k in range(draws.bit_length()) if GROWTH**k <= max(longest, 1)]
