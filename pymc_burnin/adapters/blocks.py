@@ -17,6 +17,9 @@ SLAB_BLOCKS = 8
 LEAST_WIDE_COLUMNS = 4
 # Values transposed at once, so that they stay in the fastest cache but one.
 TILE_VALUES = 2**14
+# NumPy copies rows that are shorter than its buffer, by default 8,192 values, which triples the
+# time of arithmetic on chains of ordinary length.
+BUFFER_VALUES = 2**9
 
 
 def block_values(columns: int, length: int, slab_values: int) -> int:
@@ -40,4 +43,6 @@ def _on_copy[Result](work: Callable[..., Result], values: Array, *parts: Array) 
     block, step = np.empty(values.shape), max(TILE_VALUES // len(values), 1)
     for row, start in product(range(values.shape[1]), range(0, values.shape[2], step)):
         block[:, row, start : start + step] = values[:, row, start : start + step]
-    return work(block, *parts)
+    with np.errstate():  # which also restores the buffer's size
+        np.setbufsize(BUFFER_VALUES)
+        return work(block, *parts)

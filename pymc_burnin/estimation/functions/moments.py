@@ -54,7 +54,7 @@ def standardise(block: Array, epsilon: Array, start: int = 0) -> tuple[Array, Mo
     # Beyond this many sds a sum of squares could overflow in single precision.
     if (wild := np.flatnonzero(high - low > unit / EPSILON**2)).size:
         block[wild] = block[wild].clip(*np.multiply.outer([-1, 1], each(unit[wild] / EPSILON**2)))
-    series = np.multiply(block, each(1 / unit), out=np.empty(block.shape, np.float32))
+    series = np.multiply(block, each(1 / unit), out=block).astype(np.float32, copy=False)
     with np.errstate(over="ignore"):
         mean, sd = (np.where(missing, np.nan, np.ldexp(x, exponent)) for x in (mean, sd))
     return series, Moments(mean, sd, first_missing, in_unit_interval)

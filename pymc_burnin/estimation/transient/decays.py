@@ -53,7 +53,7 @@ def fit_decay(series: Array, noise: Noise, start: int, *, far: bool) -> Decay:
     means = np.add.reduceat(series, edges[:-1], axis=1, dtype=float) / widths - noise.centre
     white = _whitening(edges, means.mean(axis=0), noise)
 
-    whitened, observed = shapes.means @ white.T, white @ means.mean(axis=0)
+    whitened, observed = shapes.means[1] @ white.T, white @ means.mean(axis=0)
     information, score = np.vecdot(whitened, whitened), whitened @ observed
     # Short of a far start, what the chains do not share is an excursion, and counts as noise.
     best = whitened[(score**2 / np.maximum(information, EPSILON)).argmax()]
@@ -73,7 +73,7 @@ def fit_decay(series: Array, noise: Noise, start: int, *, far: bool) -> Decay:
     evidence = peak + np.log(weight.sum() / (prior.sum() * len(spread)))
     squared = (weight * ((score / scale * variance) ** 2 + variance)).sum(axis=0) / weight.sum()
 
-    bias, now = squared @ shapes.squares + EPSILON**4
+    bias, now = squared @ np.square(shapes.means) + EPSILON**4
     # The mean over the kept draws is this share of the first one, which tells the decay time.
     share = np.minimum(np.sqrt(bias / now), 1 / 2)
     times = np.maximum((draws - edges[:-1]) * share / (1 - share), 1)
@@ -98,8 +98,7 @@ class _Shapes:
     edges: Array  # of the bins
     times: Array
     prior: Array
-    means: Array  # (candidate, bin)
-    squares: Array  # of the mean from each bin to the end, and of the mean in that bin
+    means: Array  # (2, candidate, bin): from each bin to the end, and within that bin
 
 
 @lru_cache(maxsize=16)
@@ -111,16 +110,17 @@ def _shapes(draws: int) -> _Shapes:
     times = SPACING ** np.arange(int(np.log(4 * draws) / np.log(SPACING))) / 2
     t, walked = edges / times[:, None], np.minimum(edges / times[:, None], 2)
     laws = POWERS / (1 - POWERS) * (1 + t / POWERS) ** (1 - POWERS)
-    basic = np.diff(np.stack([-np.exp(-t), walked - walked**2 / 4, *laws])) * times[:, None]
+    sums = np.vstack(np.stack([-np.exp(-t), walked - walked**2 / 4, *laws]) * times[:, None])
+    left = (sums[:, -1:] - sums[:, :-1]) / (draws - edges[:-1])
+    basic = np.stack([left, np.diff(sums) / np.diff(edges)])
 
     first, second, size = even_sample(2 * FIRST_PAIRS)
     fast, slow = np.sort((np.array([first, second]) * len(times)).astype(int), axis=0)
     # One pair in seven has its two decays on opposite sides.
     share = np.where(np.arange(size.size) % 7, 1, -1) * LEAST_SLOW_SHARE**size * (slow > fast)
-    sums = np.vstack([*basic, basic[0, fast] + share[:, None] * basic[0, slow]])
+    means = np.hstack([basic, basic.take(fast, axis=1) + share[:, None] * basic.take(slow, axis=1)])
     slowest = [times, times, np.tile(times, POWERS.size), times[slow]]
     weights = [np.full(len(f), w / len(f)) for f, w in zip(slowest, FAMILY_WEIGHTS, strict=True)]
     # A bound is conditional on the run outlasting its decays, so the prior fades past those.
     prior = np.hstack(weights) / (1 + (np.hstack(slowest) * MIN_RELAXATIONS / (2 * draws)) ** 2)
-    means, left = sums / np.diff(edges), np.cumsum(sums[:, ::-1], axis=1)[:, ::-1]
-    return _Shapes(edges, times, prior, means, np.square([left / (draws - edges[:-1]), means]))
+    return _Shapes(edges, times, prior, means)

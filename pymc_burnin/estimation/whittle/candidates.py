@@ -52,9 +52,7 @@ def even_sample(count: int) -> Array:
 @lru_cache(maxsize=8)
 def candidates(grid: Frequencies, chains: int, count: int) -> Candidates:
     """Tabulate every single rate, `count` pairs and a quarter as many ranges, at equal odds."""
-    log_times = np.arange(FASTEST, np.log(2 * SLOWEST_RUNS * grid.length), STEP)
-    gaps = 2 / (1 + np.exp(log_times))
-    singles = expected_power(gaps, grid)
+    log_times, gaps, singles = _single_rates(grid)
     # A bound is conditional on the trace having met its slow modes, so the prior fades past these.
     plausible = np.log(grid.length * min(chains / MIN_RELAXATIONS, 2 / MIN_CHAIN_RELAXATIONS))
     slow, fast, shape = _sample(count, plausible, log_times[-1])
@@ -65,20 +63,21 @@ def candidates(grid: Frequencies, chains: int, count: int) -> Candidates:
         dtype=np.float32,
     )
     power /= power[0].copy()
-    log_prior = np.concatenate(
-        [
-            np.full(gaps.size, -np.log(gaps.size)),
-            fading - np.log(count),
-            fading[:few] - np.log(few),
-        ],
-        dtype=np.float32,
-    )
+    families = np.zeros(gaps.size), fading, fading[:few]
+    log_prior = np.concatenate([part - np.log(part.size) for part in families], dtype=np.float32)
     slowest = -np.log(np.minimum(gaps, 1), dtype=np.float32)
     # A range stands for rates an octave apart, the slowest of them half an octave inside its end.
     inside = slow[:few] - round(np.log(2) / 2 / STEP)
     slowest = np.concatenate([slowest, slowest[slow], slowest[inside]])
     times = np.column_stack([np.ones_like(slowest), slowest, slowest**2])
     return Candidates(gaps.size, 1 / power, np.log(power), log_prior, times)
+
+
+@lru_cache(maxsize=4)
+def _single_rates(grid: Frequencies) -> tuple[Array, Array, Array]:
+    log_times = np.arange(FASTEST, np.log(2 * SLOWEST_RUNS * grid.length), STEP)
+    gaps = 2 / (1 + np.exp(log_times))
+    return log_times, gaps, expected_power(gaps, grid)
 
 
 def _sample(count: int, plausible: float, slowest: float) -> tuple[Array, Array, Array]:

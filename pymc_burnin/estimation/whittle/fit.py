@@ -164,7 +164,7 @@ def _posterior_sums(scale: Array, penalty: Array, total: float, table: Candidate
     peak, anchor = log_weight[rows, top], log_scale[rows, top]
     log_weight -= peak[:, None]
     # Weights that underflow would be slow to work with, and leave a family with no moments.
-    np.maximum(log_weight, np.log(np.finfo(np.float32).tiny) / 2, out=log_weight)
+    log_weight.clip(np.log(np.finfo(np.float32).tiny) / 2, 0, out=log_weight)
     weight = np.exp(log_weight, out=log_weight)
     one = weight[:, : table.singles] @ table.times[: table.singles]
     several = weight[:, table.singles :] @ table.times[table.singles :]
