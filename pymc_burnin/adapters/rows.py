@@ -20,16 +20,20 @@ def choose_rows(
     own = {dim: labels for dim, labels in checked(coords).items() if dim not in SAMPLE_DIMS}
     if var_names is None and filter_vars is None and not own:
         return trace, np.arange(trace.size)
-    everything = trace.dataset.assign(dict.fromkeys(trace.left_out, 0))
+    left_out = dict.fromkeys(trace.left_out, 0)
+    everything = trace.dataset.assign(left_out) if left_out else trace.dataset
     names = [name for name in named(everything, var_names, filter_vars) if name in trace.layout]
     if not names:
         raise ValueError(f"var_names={var_names!r} selects nothing with a number for each draw.")
-    numbered = trace.labelled(np.arange(trace.size))
-    chosen, numbered = (at_coords(part, own)[names] for part in (trace.dataset, numbered))
-    if any(chosen.variables[name].size == 0 for name in names):
+    every = np.arange(trace.size)
+    if own:
+        chosen, numbered = (at_coords(part, own) for part in (trace.dataset, trace.labelled(every)))
+        columns = [numbered.variables[name].values.ravel() for name in names]
+    else:
+        chosen, columns = trace.dataset, [every[trace.layout[name][0]] for name in names]
+    if not all(map(len, columns)):
         raise ValueError(f"coords={own!r} selects no scalar.")
-    columns = np.concatenate([numbered.variables[name].values.ravel() for name in names])
-    return replace(trace, dataset=chosen, hidden=()), columns
+    return replace(trace, dataset=chosen[names], hidden=()), np.concatenate(columns)
 
 
 def named(draws: xr.Dataset, var_names: VarNames, filter_vars: Any) -> list[Hashable]:
@@ -61,9 +65,8 @@ def at_coords(draws: xr.Dataset, coords: Mapping[str, Any]) -> xr.Dataset:
     if unknown := [dim for dim in coords if dim not in draws.dims and dim not in draws.coords]:
         raise KeyError(f"coords names {unknown}, but the dimensions are {list(draws.dims)}.")
     # Positions stand in for missing labels, so that rows keep their names and `trim` can follow.
-    draws = draws.assign_coords(
-        {d: np.arange(draws.sizes[d]) for d in coords if d not in draws.coords}
-    )
+    if unlabelled := {d: np.arange(draws.sizes[d]) for d in coords if d not in draws.coords}:
+        draws = draws.assign_coords(unlabelled)
     try:
         return draws.sel(coords)
     except (KeyError, IndexError) as error:

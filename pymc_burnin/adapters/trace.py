@@ -94,7 +94,8 @@ class Trace:
     @cached_property
     def _own_coords(self) -> xr.Coordinates:
         coords = self.dataset.coords
-        along_samples = [name for name, c in coords.items() if set(c.dims) & set(SAMPLE_DIMS)]
+        # Taking each as a DataArray would cost the square of their number.
+        along_samples = [n for n, c in coords.variables.items() if set(c.dims) & set(SAMPLE_DIMS)]
         return coords.to_dataset().drop_vars(along_samples).coords
 
     @cached_property

@@ -218,10 +218,9 @@ def _columns(values: xr.Dataset, trace: Trace) -> Array:
     """Lay labelled values out as the trace's columns; NaN where the model has no such variable."""
     flat = np.full(trace.size, np.nan)
     for name, (part, own) in trace.layout.items():
-        if name in values and set(values[name].dims) == set(own):
-            one = values[name]
+        if name in values and set((one := values.variables[name]).dims) == set(own):
             if dict(one.sizes) != own:
-                one = one.reindex_like(trace.dataset[name])
+                one = values[name].reindex_like(trace.dataset[name]).variable
             flat[part] = one.transpose(*own).values.ravel()
     return flat
 

@@ -90,13 +90,13 @@ def _append(early: xr.Dataset, late: xr.Dataset, group: str) -> xr.Dataset:
         variables[name] = (like.dims, np.concatenate(parts, axis=1), like.attrs)
     labels = early["draw"].values
     draw = np.concatenate([labels, labels[-1] + 1 + np.arange(late.sizes["draw"])])
-    coords = {name: values for name, values in early.coords.items() if "draw" not in values.dims}
-    return xr.Dataset(variables, coords | {"draw": draw}, late.attrs | early.attrs)
+    coords = early.drop_dims("draw").coords.assign(draw=draw)
+    return xr.Dataset(variables, coords, late.attrs | early.attrs)
 
 
 def _values(part: xr.Dataset, name: Any, like: Any) -> Any:
-    if name in part and part[name].shape[2:] == like.shape[2:]:
-        return part[name].values
+    if name in part and part.variables[name].shape[2:] == like.shape[2:]:
+        return part.variables[name].values
     shape = (like.shape[0], part.sizes["draw"], *like.shape[2:])
     return np.full(shape, np.nan if like.dtype.kind in "fO" else 0, like.dtype)
 
