@@ -1,7 +1,8 @@
 """From whatever the user holds to the analysed group and the sampler's statistics."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,7 @@ def read_groups(data: Any, group: str) -> Groups:
 
 def with_sample_dims(draws: xr.Dataset) -> xr.Dataset:
     """Give a group the dimensions chain and draw, undoing ``az.extract`` or ``sel(chain=0)``."""
-    if "draw" in draws.coords and "sample" in draws.indexes:
+    if "draw" in draws.coords and "sample" in draws.indexes and "draw" not in draws.dims:
         samples, draws = draws.sizes["sample"], draws.unstack("sample")
         if samples < draws.sizes.get("chain", 1) * draws.sizes["draw"]:
             raise ValueError("These samples are a subset of the chains' draws; pass whole chains.")
@@ -84,7 +85,25 @@ def with_sample_dims(draws: xr.Dataset) -> xr.Dataset:
         raise ValueError(
             f"The draws have no dimension named 'draw'; their dimensions are {list(draws.dims)}."
         )
+    draws = with_distinct_dims(draws)
     return draws if "chain" in draws.dims else draws.expand_dims("chain")
+
+
+def with_distinct_dims(draws: xr.Dataset) -> xr.Dataset:
+    """Rename a dimension that a matrix has twice, which PyMC allows and xarray cannot work with."""
+    renamed, labels = {}, {}
+    for name, variable in draws.data_vars.variables.items():
+        dims: list[Hashable] = []
+        for dim in variable.dims:
+            if (new := dim) in dims:
+                taken = {*dims, *draws.dims, *draws.variables}
+                new = next(f"{dim}_{n}" for n in count(2) if f"{dim}_{n}" not in taken)
+                labels[new] = draws[dim].values
+            dims.append(new)
+        if tuple(dims) != variable.dims:
+            renamed[name] = variable.copy(deep=False)
+            renamed[name].dims = dims
+    return draws.assign(renamed).assign_coords(labels) if renamed else draws
 
 
 def with_draw(group: xr.Dataset) -> xr.Dataset:

@@ -139,7 +139,8 @@ def _figures(found: Diagnosis, ci_prob: float | None) -> tuple[dict[str, Array],
 def _of_arviz(found: Diagnosis) -> dict[str, Array]:
     import arviz as az
 
-    kept = found.trace.dataset.isel(draw=slice(found.n0, None)).reset_coords(drop=True)
+    kept = found.trace.dataset.isel(draw=slice(found.n0, None))
+    kept = kept.drop_vars(kept.coords)  # ArviZ takes fewer kinds of labels, and none is needed.
     kept = kept.assign_coords({dim: np.arange(kept.sizes[dim]) for dim in SAMPLE_DIMS})
     with np.errstate(all="ignore"):  # constants and missing values have their own status
         table = az.summary(

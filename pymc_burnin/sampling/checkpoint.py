@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import xarray as xr
+from pandas.api.types import infer_dtype
 
 from pymc_burnin.adapters.writing import write_trace
 from pymc_burnin.sampling.groups import WARNING_STAT, Groups, drop_variables
+from pymc_burnin.sampling.labels import with_text_labels
 
 # Between two checks the file is renewed this often, or less if a write takes over 2% of that.
 INTERVAL_SECONDS = 10.0
@@ -41,7 +43,8 @@ class Checkpoint:
         started = time.perf_counter()
         try:
             groups, attrs = gather()
-            groups = drop_variables(groups, WARNING_STAT, "sample_stats")
+            groups = drop_variables(groups, WARNING_STAT + _objects_in(groups), "sample_stats")
+            groups = {name: with_text_labels(group) for name, group in groups.items()}
             tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **groups})
             with self._draft() as folder:
                 draft = Path(folder, self._path.name)
@@ -64,3 +67,10 @@ class Checkpoint:
             spared = self._path.rename(next(name for name in names if not name.exists()))
             self._say(f"The file that was at '{self._path}' is now '{spared.name}'.")
         self._ours = True
+
+
+def _objects_in(groups: Groups) -> list[Any]:
+    """Name the variables that hold objects other than text, as a step's statistics may."""
+    variables = (item for group in groups.values() for item in group.data_vars.variables.items())
+    objects = ((name, v.values.ravel()) for name, v in variables if v.dtype.kind == "O")
+    return [name for name, values in objects if infer_dtype(values) not in ("string", "empty")]

@@ -11,11 +11,13 @@ import pytensor
 import xarray as xr
 from pymc.pytensorf import rvs_in_graph
 
-from pymc_burnin.adapters.groups import opened
+from pymc_burnin.adapters import SAMPLE_DIMS
+from pymc_burnin.adapters.groups import opened, with_draw
 from pymc_burnin.adapters.sampler import ACCEPTANCE, is_markov
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.sampling.frontends import Frontend
 from pymc_burnin.sampling.groups import Groups, count_draws, read_groups, statistic
+from pymc_burnin.sampling.labels import labels_of, with_model_labels
 from pymc_burnin.sampling.settings import LOG_DENSITIES, Settings, read_settings
 from pymc_burnin.search.matching import rows_of
 from pymc_burnin.search.space import interpreted
@@ -44,7 +46,7 @@ def take_up(resume: Any, frontend: Frontend) -> tuple[Settings, Earlier]:
     given = {name: value for name, value in frontend.arguments.items() if name != "resume"}
     if resume is None:
         return read_settings(given), Earlier()
-    earlier = _read(resume)
+    earlier = _read(resume, pm.modelcontext(given["model"]))
     groups = earlier.trace
     # A run that ended while tuning has nothing to keep, but its chains are on their way.
     tuned = count_draws(groups) > 0
@@ -65,9 +67,11 @@ def take_up(resume: Any, frontend: Frontend) -> tuple[Settings, Earlier]:
         draws.attrs = {k: v for k, v in draws.attrs.items() if not k.startswith("burnin_")}
 
     asked = settings.options["idata_kwargs"] or {}
-    densities = {name: list(groups.pop(name)) for name in LOG_DENSITIES if name in groups}
-    options: dict[str, Any] = {"idata_kwargs": densities | asked}
-    if given.get("var_names") is None:
+    held: dict[str, Any] = {n: list(groups.pop(n)) for n in LOG_DENSITIES if n in groups}
+    if "unconstrained_posterior" in groups or not {*draws} <= {*model.named_vars}:
+        held["include_transformed"] = True
+    options: dict[str, Any] = {"idata_kwargs": held | asked}
+    if given.get("var_names") is None and stored != settings.names:
         options["var_names"] = stored
     if tuned and not given.get("tune") and "tuning_steps" in draws.attrs:
         options["tune"] = int(draws.attrs["tuning_steps"])
@@ -91,17 +95,15 @@ def fingerprint(groups: Groups, frontend: Frontend, settings: Settings) -> dict[
     return {FINGERPRINT: [_checksum(last, settings.model), float(density)]}
 
 
-def _read(resume: Any) -> Earlier:
+def _read(resume: Any, model: Any) -> Earlier:
     result = opened(resume)
     if not isinstance(result, xr.DataTree):
         kind = type(resume).__name__
         raise TypeError(f"resume takes what pm.sample returns, or its path, not a {kind}.")
     trace, burnin = {}, {}
     for name, group in read_groups(result).items():
-        group = group.compute().transpose("chain", "draw", ..., missing_dims="ignore")
+        group = _draws_first(with_draw(with_model_labels(group.compute(), model)))
         if name.startswith("burnin_"):
-            dims = {"burnin_draw": "draw"} if "burnin_draw" in group.dims else {}
-            group = group.transpose("chain", *dims, ...).rename(dims)
             burnin[name.removeprefix("burnin_")] = group
         else:
             trace[name] = group
@@ -116,6 +118,14 @@ def _read(resume: Any) -> Earlier:
     return Earlier(trace, burnin, dict(result.attrs), origin.get("sampling_time", 0.0))
 
 
+def _draws_first(group: xr.Dataset) -> xr.Dataset:
+    """Transpose only what needs it, since a matrix with one dimension twice cannot be."""
+    drawn = {n: v for n, v in group.data_vars.variables.items() if {*SAMPLE_DIMS} <= {*v.dims}}
+    return group.assign(
+        {n: v.transpose(*SAMPLE_DIMS, ...) for n, v in drawn.items() if v.dims[:2] != SAMPLE_DIMS}
+    )
+
+
 def _check_variables(draws: xr.Dataset, settings: Settings, chosen: bool) -> None:
     model = settings.model
     needed = [rv.name for rv in model.free_RVs] + (settings.names if chosen else [])
@@ -127,10 +137,10 @@ def _check_variables(draws: xr.Dataset, settings: Settings, chosen: bool) -> Non
     for point in settings.points.last(draws):  # This checks the shapes.
         if unusable := [name for name, value in point.items() if not np.isfinite(value).all()]:
             _refuse(f"a chain's last draw of {unusable} is missing, or outside this model's range")
-    for dim, labels in model.coords.items():
-        # Other labels, such as dates and tuples, come back from a file in another form.
-        plain = labels is not None and all(isinstance(label, str | Real) for label in labels)
-        if plain and dim in draws.coords and [*draws[dim].values] != [*labels]:
+    for dim, labels in labels_of(model, draws).items():
+        # Other labels, such as dates, can come back from a file in another form.
+        plain = all(isinstance(label, str | Real) for label in labels)
+        if plain and not draws.indexes[dim].equals(labels):
             _refuse(f"its labels of '{dim}' are not this model's")
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
+from pymc_burnin.adapters.groups import with_distinct_dims
 from pymc_burnin.report.diagnosis import Diagnosis
 from pymc_burnin.sampling import internals
 from pymc_burnin.sampling.frontends import Frontend
@@ -19,7 +20,8 @@ NEGLIGIBLE_WEIGHT = 0.01
 def search_from(groups: Groups, found: Diagnosis, settings: Settings, frontend: Frontend) -> Search:
     """Search from the settled draws. A model that cannot be searched is still sampled."""
     kept = split(groups, found.n0 or 0)[1]
-    draws, seed = frontend.to_sampler(kept["posterior"]), settings.rng.spawn(1)[0]
+    draws = with_distinct_dims(frontend.to_sampler(kept["posterior"]))
+    seed = settings.rng.spawn(1)[0]
     try:
         compiled = internals.nutpie_density(settings.compiled.get("nutpie"), settings.model)
         search = search_modes(settings.model, draws, random_seed=seed, compiled=compiled)

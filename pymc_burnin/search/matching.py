@@ -64,9 +64,10 @@ def thin(draws: xr.Dataset) -> xr.Dataset:
 
 def rows_of(model: Any, draws: xr.Dataset, name: str) -> xr.DataArray:
     """Return a variable as (chain, draw, ...), with its own dimensions in the model's order."""
-    dims = model.named_vars_to_dims.get(name, ())
-    known = dims if set(dims) <= set(draws[name].dims) else ()
-    return draws[name].transpose(*SAMPLE_DIMS, *known, ...)
+    values, dims = draws[name], (*SAMPLE_DIMS, *model.named_vars_to_dims.get(name, ()))
+    order = dims if set(dims) == set(values.dims) else SAMPLE_DIMS
+    # A matrix that has one dimension twice cannot be transposed, even to the order that it has.
+    return values if values.dims[: len(order)] == order else values.transpose(*order, ...)
 
 
 def free_values(model: Any, draws: xr.Dataset, shapes: Shapes) -> list[Array]:

@@ -198,3 +198,28 @@ def test_unusable_draws_name_the_cause(data, error, message):
     for function in (pb.diagnose, pb.trim):
         with pytest.raises(error, match=message):
             function(data)
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate dimension names")
+def test_a_matrix_with_one_dimension_twice_is_read_as_with_two(tmp_path):
+    values = np.random.default_rng(0).normal([[1, 2], [3, 4]], size=(4, 500, 2, 2))
+    twice, distinct = (
+        xr.Dataset({"cov": (("chain", "draw", *dims), values)}, {d: ["a", "b"] for d in dims})
+        for dims in (("axis", "axis"), ("axis", "axis_2"))
+    )
+    twice.to_netcdf(tmp_path / "fit.nc", group="posterior")
+    for data in (twice, tmp_path / "fit.nc"):
+        pd.testing.assert_frame_equal(pb.summary(data), pb.summary(distinct))
+    assert list(pb.summary(twice, coords={"axis_2": ["a"]}).index) == ["cov[a, a]", "cov[b, a]"]
+    assert pb.trim(twice)["cov"].dims == twice["cov"].dims == ("chain", "draw", "axis", "axis")
+
+
+@pytest.mark.parametrize("dim", ["sample", "column", "stacked"])
+def test_any_name_and_index_will_do_for_a_variables_own_dimension(dim):
+    draws = posterior()
+    renamed = draws.rename(school=dim)
+    if dim == "stacked":
+        index = pd.MultiIndex.from_arrays([[1, 1, 2], list("abc")], names=["town", "name"])
+        renamed = renamed.assign_coords(xr.Coordinates.from_pandas_multiindex(index, dim))
+    tables = [pb.summary(data, kind="all").reset_index(drop=True) for data in (draws, renamed)]
+    pd.testing.assert_frame_equal(*tables)

@@ -1,11 +1,13 @@
 """`resume=` and `checkpoint=`."""
 
+import datetime
 import multiprocessing
 import os
 import sys
 import warnings
 
 import numpy as np
+import pandas as pd
 import pymc as pm
 import pytest
 import xarray as xr
@@ -180,6 +182,59 @@ def test_a_checkpoint_holds_the_free_variables_that_var_names_leaves_out(sampler
             sample(target=0.04, resume=first, **kwargs)
     assert not {"x", "noise"} & {*result["posterior"].data_vars}
     np.testing.assert_array_equal(whole(result, "power")[:, :200], whole(first, "power")[:, :200])
+
+
+LABELS = {
+    "dates": [datetime.date(2020, 1, 1), datetime.date(2020, 1, 2)],
+    "zoned": pd.date_range("2020", periods=2, tz="UTC"),
+    "periods": pd.period_range("2020", periods=2, freq="M"),
+    "bins": pd.interval_range(0, 2),
+    "mixed": ["a", None],
+    "numbers": [1.5, np.nan],
+}
+
+
+def test_a_checkpoint_is_written_whatever_the_labels_and_statistics(tmp_path, whole):
+    class Noting(pm.Slice):
+        stats_dtypes_shapes = pm.Slice.stats_dtypes_shapes | {"note": (object, [])}
+
+        def astep(self, point):
+            point, (stats,) = super().astep(point)
+            return point, [stats | {"note": {"any": "object"}}]
+
+    with pm.Model(coords=LABELS):
+        x = pm.Normal("x", shape=2)
+        for dim in LABELS:
+            pm.Deterministic(f"by_{dim}", x, dims=dim)
+        kwargs = {"step": Noting(), "tune": 50, "target": 0.2, "search": False, **QUIET}
+        first = sample(200, checkpoint=tmp_path / "run.nc", **kwargs)
+        result = sample(300, resume=tmp_path / "run.nc", **kwargs)
+    np.testing.assert_array_equal(whole(result)[:, :200], whole(first))
+    for dim, labels in LABELS.items():
+        assert result["posterior"].indexes[dim].equals(pd.Index(labels))
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate dimension names")
+@pytest.mark.parametrize("sampler", ["pymc", "nutpie"])
+def test_a_matrix_with_one_dimension_twice_is_sampled_and_resumed(sampler, tmp_path, whole):
+    means, kwargs = [[1, 2], [3, 4]], {"nuts_sampler": sampler, "tune": 200, **QUIET}
+    with pm.Model(coords={"axis": ["a", "b"]}):
+        pm.Normal("x", means, dims=("axis", "axis"))
+        first = sample(200, target=0.2, checkpoint=tmp_path / "run.nc", **kwargs)
+        result = sample(target=0.03, resume=tmp_path / "run.nc", **kwargs)
+    assert result["posterior"]["x"].dims == ("chain", "draw", "axis", "axis")
+    np.testing.assert_array_equal(whole(result)[:, :200], whole(first))
+    np.testing.assert_allclose(whole(result).mean(axis=(0, 1)), means, atol=3 * 0.03)
+
+
+@pytest.mark.parametrize(
+    ("sampler", "group"), [("pymc", "posterior"), ("nutpie", "unconstrained_posterior")]
+)
+def test_transformed_draws_are_extended_too(model, sampler, group, nutpie):
+    kwargs = {"model": model, "nuts_sampler": sampler, **QUIET}
+    first = pm.sample(100, tune=200, idata_kwargs={"include_transformed": True}, **kwargs)
+    result = sample(300, target=0.2, resume=first, search=False, **kwargs)
+    np.testing.assert_allclose(np.exp(result[group]["scale_log__"]), result["posterior"]["scale"])
 
 
 def test_a_run_that_ended_while_tuning_resumes(quick, tmp_path):
