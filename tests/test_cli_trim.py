@@ -107,6 +107,17 @@ def test_a_trace_that_stays_on_disk_is_copied_in_regions(out, compressed, monkey
         assert written["predictions/on"].dtype == bool
 
 
+@pytest.mark.filterwarnings("ignore:Duplicate dimension names")
+def test_a_compressed_matrix_with_one_dimension_twice_is_copied(monkeypatch):
+    x = ar(0, 2, 300, 144).reshape(2, 300, 12, 12)
+    matrix = xr.Dataset({"x": (("chain", "draw", "axis", "axis"), x)})
+    matrix.to_netcdf("large.nc", group="posterior", encoding={"x": {"zlib": True}})
+    monkeypatch.setattr(files, "MAX_LOADED_BYTES", 0)
+    run("trim large.nc out.nc --n0 10")
+    with xr.open_datatree("out.nc") as written:
+        np.testing.assert_array_equal(written["posterior/x"].values, x[:, 10:])
+
+
 def in_process(preparation, *words):
     script = f"{preparation}\nfrom pymc_burnin.cli import main\nmain()"
     # Without -B, a limit on file sizes would leave cut-off bytecode in Python's caches.

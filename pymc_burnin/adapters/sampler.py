@@ -72,7 +72,8 @@ def adapting_draws(stats: xr.Dataset) -> int:
 def log_density(stats: xr.Dataset) -> list[Variable]:
     """Return the log density, if recorded. The zeros of a compound step drop out as a constant."""
     found = _recorded(stats, ("lp", "logp", "model_logp"))
-    return [variable for variable in found if variable.ndim == len(SAMPLE_DIMS)][:1]
+    # Where another sampler took over there is a gap, which says nothing about the draws.
+    return [v for v in found if v.ndim == len(SAMPLE_DIMS) and not np.isnan(v.values).any()][:1]
 
 
 def _recorded(stats: xr.Dataset, names: tuple[str, ...]) -> list[Variable]:

@@ -28,7 +28,7 @@ def read_trace(
     groups = read_groups(data, group)
     whole = with_sample_dims(groups.draws)
     markov = sampler.is_markov(groups.stats, groups.origin)
-    stats = _matching(groups.stats, whole) if markov else xr.Dataset()
+    stats = of_same_draws(groups.stats, whole) if markov else xr.Dataset()
     if samples := {dim: labels for dim, labels in checked(coords).items() if dim in SAMPLE_DIMS}:
         whole, stats = _at_samples(whole, stats, samples)
     ignored = _checked_names(whole, ignore)
@@ -61,7 +61,7 @@ def read_trace(
     return Trace(draws, hidden, record, notes, aside, left_out, stats)
 
 
-def _matching(stats: xr.Dataset, draws: xr.Dataset) -> xr.Dataset:
+def of_same_draws(stats: xr.Dataset, draws: xr.Dataset) -> xr.Dataset:
     """Return the statistics of exactly these draws, which may have been thinned or cut."""
     if not stats.data_vars or "draw" not in {*stats.dims, *stats.indexes}:
         return xr.Dataset()

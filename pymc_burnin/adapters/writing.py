@@ -90,9 +90,8 @@ def _create(group: Any, name: str, variable: Variable) -> Any:
 
 def _chunks(variable: Variable) -> tuple[int, ...]:
     """Take a region's draws, so that no chunk is written twice, of few scalars at a time."""
-    first = regions_of(variable, REGION_VALUES)[0]
-    chunks = {dim: part.stop for dim, part in zip(variable.dims, first, strict=True)}
-    for dim in sorted(chunks, key=lambda dim: dim in SAMPLE_DIMS):
-        excess = -(-int(np.prod(list(chunks.values()))) // CHUNK_VALUES)
-        chunks[dim] = -(-chunks[dim] // excess)
-    return tuple(chunks.values())
+    chunks = [part.stop for part in regions_of(variable, REGION_VALUES)[0]]
+    for axis in sorted(range(variable.ndim), key=lambda axis: variable.dims[axis] in SAMPLE_DIMS):
+        excess = -(-int(np.prod(chunks)) // CHUNK_VALUES)
+        chunks[axis] = -(-chunks[axis] // excess)
+    return tuple(chunks)

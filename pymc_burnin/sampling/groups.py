@@ -95,8 +95,12 @@ def _append(early: xr.Dataset, late: xr.Dataset, group: str) -> xr.Dataset:
 
 
 def _values(part: xr.Dataset, name: Any, like: Any) -> Any:
-    if name in part and part.variables[name].shape[2:] == like.shape[2:]:
-        return part.variables[name].values
+    if name in part:
+        own = part.variables[name]
+        if own.dims != like.dims and {*own.dims} == {*like.dims}:  # The caller transposed a trace.
+            own = own.transpose(*like.dims)
+        if own.shape[2:] == like.shape[2:]:
+            return own.values
     shape = (like.shape[0], part.sizes["draw"], *like.shape[2:])
     return np.full(shape, np.nan if like.dtype.kind in "fO" else 0, like.dtype)
 

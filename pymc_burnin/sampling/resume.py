@@ -1,9 +1,10 @@
 """Take up a trace, once it is known to come from this model and these data."""
 
 import zlib
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from numbers import Real
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -11,13 +12,12 @@ import pytensor
 import xarray as xr
 from pymc.pytensorf import rvs_in_graph
 
-from pymc_burnin.adapters import SAMPLE_DIMS
-from pymc_burnin.adapters.groups import opened, with_draw
-from pymc_burnin.adapters.sampler import ACCEPTANCE, is_markov
+from pymc_burnin.adapters.sampler import ACCEPTANCE
 from pymc_burnin.estimation.columns import Array
+from pymc_burnin.sampling.earlier import Earlier, read_earlier, refuse
 from pymc_burnin.sampling.frontends import Frontend
 from pymc_burnin.sampling.groups import Groups, count_draws, read_groups, statistic
-from pymc_burnin.sampling.labels import labels_of, with_model_labels
+from pymc_burnin.sampling.labels import labels_of
 from pymc_burnin.sampling.settings import LOG_DENSITIES, Settings, read_settings
 from pymc_burnin.search.matching import rows_of
 from pymc_burnin.search.space import interpreted
@@ -27,18 +27,8 @@ from pymc_burnin.search.space import interpreted
 COMPARED_DRAWS = 4
 AGREEING = 0.25
 # What rounding can do to a log density, which is a long sum that can cancel.
-ROUNDING = {"float64": 1e-8, "float32": 1e-4}
+DOUBLE_ROUNDING, SINGLE_ROUNDING = 1e-8, 1e-4
 FINGERPRINT = "burnin_fingerprint"
-
-
-@dataclass(frozen=True)
-class Earlier:
-    """What a run starts with: a trace to extend, and the draws already set aside."""
-
-    trace: Groups = field(default_factory=dict)
-    burnin: Groups = field(default_factory=dict)
-    attrs: dict[str, Any] = field(default_factory=dict)
-    seconds: float = 0.0
 
 
 def take_up(resume: Any, frontend: Frontend) -> tuple[Settings, Earlier]:
@@ -46,13 +36,13 @@ def take_up(resume: Any, frontend: Frontend) -> tuple[Settings, Earlier]:
     given = {name: value for name, value in frontend.arguments.items() if name != "resume"}
     if resume is None:
         return read_settings(given), Earlier()
-    earlier = _read(resume, pm.modelcontext(given["model"]))
+    earlier = read_earlier(resume, pm.modelcontext(given["model"]))
     groups = earlier.trace
     # A run that ended while tuning has nothing to keep, but its chains are on their way.
     tuned = count_draws(groups) > 0
     draws = groups["posterior" if tuned else "warmup_posterior"]
     if given.get("chains") not in (None, draws.sizes["chain"]):
-        _refuse(f"it has {draws.sizes['chain']} chains, and chains={given['chains']} was given")
+        refuse(f"it has {draws.sizes['chain']} chains, and chains={given['chains']} was given")
     settings = read_settings(given | {"chains": draws.sizes["chain"]})
     model = settings.model
     stored = [rv.name for rv in model.unobserved_RVs if rv.name in draws]
@@ -95,53 +85,22 @@ def fingerprint(groups: Groups, frontend: Frontend, settings: Settings) -> dict[
     return {FINGERPRINT: [_checksum(last, settings.model), float(density)]}
 
 
-def _read(resume: Any, model: Any) -> Earlier:
-    result = opened(resume)
-    if not isinstance(result, xr.DataTree):
-        kind = type(resume).__name__
-        raise TypeError(f"resume takes what pm.sample returns, or its path, not a {kind}.")
-    trace, burnin = {}, {}
-    for name, group in read_groups(result).items():
-        group = _draws_first(with_draw(with_model_labels(group.compute(), model)))
-        if name.startswith("burnin_"):
-            burnin[name.removeprefix("burnin_")] = group
-        else:
-            trace[name] = group
-    if result is not resume:
-        result.close()  # The file may be the checkpoint too.
-    drawn = [trace[name] for name in ("posterior", "warmup_posterior") if name in trace]
-    if not any(group.sizes.get("draw") and "chain" in group.dims for group in drawn):
-        _refuse("it has no posterior with the dimensions chain and draw")
-    origin = drawn[0].attrs
-    if not is_markov(trace.get("sample_stats", xr.Dataset()), origin):
-        _refuse("its draws are not a Markov chain, but come from SMC or an approximation")
-    return Earlier(trace, burnin, dict(result.attrs), origin.get("sampling_time", 0.0))
-
-
-def _draws_first(group: xr.Dataset) -> xr.Dataset:
-    """Transpose only what needs it, since a matrix with one dimension twice cannot be."""
-    drawn = {n: v for n, v in group.data_vars.variables.items() if {*SAMPLE_DIMS} <= {*v.dims}}
-    return group.assign(
-        {n: v.transpose(*SAMPLE_DIMS, ...) for n, v in drawn.items() if v.dims[:2] != SAMPLE_DIMS}
-    )
-
-
 def _check_variables(draws: xr.Dataset, settings: Settings, chosen: bool) -> None:
     model = settings.model
     needed = [rv.name for rv in model.free_RVs] + (settings.names if chosen else [])
     if missing := [name for name in dict.fromkeys(needed) if name not in draws]:
-        _refuse(f"it lacks {missing}. It is from another model, or var_names left them out")
+        refuse(f"it lacks {missing}. It is from another model, or var_names left them out")
     known = {var.name for var in (*model.unobserved_RVs, *model.value_vars)}
     if unknown := [name for name in draws if name not in known]:
-        _refuse(f"it has draws of {unknown}, which this model does not have")
+        refuse(f"it has draws of {unknown}, which this model does not have")
     for point in settings.points.last(draws):  # This checks the shapes.
         if unusable := [name for name, value in point.items() if not np.isfinite(value).all()]:
-            _refuse(f"a chain's last draw of {unusable} is missing, or outside this model's range")
+            refuse(f"a chain's last draw of {unusable} is missing, or outside this model's range")
     for dim, labels in labels_of(model, draws).items():
         # Other labels, such as dates, can come back from a file in another form.
         plain = all(isinstance(label, str | Real) for label in labels)
         if plain and not draws.indexes[dim].equals(labels):
-            _refuse(f"its labels of '{dim}' are not this model's")
+            refuse(f"its labels of '{dim}' are not this model's")
 
 
 def _check_data(groups: Groups, model: Any) -> None:
@@ -149,10 +108,10 @@ def _check_data(groups: Groups, model: Any) -> None:
     for kind in ("observed_data", "constant_data"):
         theirs, own = groups.get(kind, xr.Dataset()), ours.get(kind, xr.Dataset())
         if kind == "observed_data" and theirs and {*theirs} != {*own}:
-            _refuse(f"it was fitted to {[*theirs]}, and this model observes {[*own]}")
+            refuse(f"it was fitted to {[*theirs]}, and this model observes {[*own]}")
         for name in {*theirs} & {*own}:
             if not np.array_equal(theirs[name], own[name], equal_nan=True):
-                _refuse(f"it was fitted to other data: the values of '{name}' differ")
+                refuse(f"it was fitted to other data: the values of '{name}' differ")
 
 
 def _check_values(groups: Groups, past: xr.Dataset, settings: Settings) -> None:
@@ -162,28 +121,29 @@ def _check_values(groups: Groups, past: xr.Dataset, settings: Settings) -> None:
     points = settings.points.unconstrained(some)
     ours = settings.points.log_density(points).reshape(-1, at.size)
     if not np.isfinite(ours[:, -1]).all():
-        _refuse("this model gives its last draws no density")
+        refuse("this model gives its last draws no density")
+    types = {pytensor.config.floatX, *(dtype.name for dtype in some.dtypes.values())}
+    compare = partial(_compare, rounding=SINGLE_ROUNDING if "float32" in types else DOUBLE_ROUNDING)
     recorded, mark = _recorded_density(groups), past.attrs.get(FINGERPRINT)
     if recorded is not None and recorded.shape == (past.sizes["chain"], past.sizes["draw"]):
         # NumPyro records the negative.
-        _compare("the log density", np.abs(recorded[:, at]), np.abs(ours).ravel())
+        compare("the log density", np.abs(recorded[:, at]), np.abs(ours).ravel())
     elif mark is not None and mark[0] == _checksum(past, model):
-        _compare("the log density", mark[1], ours[0, -1:])
+        compare("the log density", mark[1], ours[0, -1:])
     held = [var for var in model.deterministics if var.name in past]
     for var, graph in zip(held, model.replace_rvs_by_values(held), strict=True):
         if not rvs_in_graph(graph):  # Else it is drawn anew each time.
             compute = interpreted(model.value_vars, [graph])
             values = np.array([compute(*point.values())[0] for point in points])
-            _compare(f"'{var.name}'", rows_of(model, some, var.name).values, values)
+            compare(f"'{var.name}'", rows_of(model, some, var.name).values, values)
 
 
-def _compare(what: str, stored: Any, rows: Array) -> None:
-    rounding = ROUNDING[pytensor.config.floatX]
+def _compare(what: str, stored: Any, rows: Array, *, rounding: float) -> None:
     if np.size(stored) == rows.size:
         close = np.isclose(np.reshape(stored, rows.shape), rows, rounding, rounding, equal_nan=True)
         if close.reshape(len(rows), -1).all(axis=1).mean() >= AGREEING:
             return
-    _refuse(f"at its draws, {what} differs in this model, so the priors or data have changed")
+    refuse(f"at its draws, {what} differs in this model, so the priors or data have changed")
 
 
 def _recorded_density(groups: Groups) -> Any:
@@ -197,7 +157,3 @@ def _checksum(draws: xr.Dataset, model: Any) -> int:
     """Identify the first chain's last draw."""
     last = [np.ravel(draws[rv.name].values[0, -1]) for rv in model.free_RVs]
     return zlib.crc32(np.concatenate(last, dtype=float).tobytes())
-
-
-def _refuse(cause: str) -> NoReturn:
-    raise ValueError(f"This trace cannot be resumed: {cause}.")

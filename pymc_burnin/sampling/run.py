@@ -51,6 +51,7 @@ class Run:
         self.settings, self._earlier = take_up(resume, self.frontend)
         goal.check(self.settings)
         options = self.settings.options
+        self.notes += self._earlier.notes
         self._bar = Bar(goal.target, shown=bool(options["progressbar"]) and not options["quiet"])
         self._searches, self._mender = search, Mender(goal.target, retune=retune)
         self._stop = Stop.ERROR

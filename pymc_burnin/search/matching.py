@@ -64,7 +64,9 @@ def thin(draws: xr.Dataset) -> xr.Dataset:
 
 def rows_of(model: Any, draws: xr.Dataset, name: str) -> xr.DataArray:
     """Return a variable as (chain, draw, ...), with its own dimensions in the model's order."""
-    values, dims = draws[name], (*SAMPLE_DIMS, *model.named_vars_to_dims.get(name, ()))
+    values = draws[name]
+    numbered = (f"{name}_dim_{axis}" for axis in range(values.ndim - len(SAMPLE_DIMS)))
+    dims = (*SAMPLE_DIMS, *model.named_vars_to_dims.get(name, numbered))
     order = dims if set(dims) == set(values.dims) else SAMPLE_DIMS
     # A matrix that has one dimension twice cannot be transposed, even to the order that it has.
     return values if values.dims[: len(order)] == order else values.transpose(*order, ...)

@@ -11,6 +11,7 @@ import pandas as pd
 import pymc as pm
 import pytest
 import xarray as xr
+from scipy.stats import norm
 
 from pymc_burnin import sample
 from pymc_burnin.report.problems import BurninWarning
@@ -85,6 +86,68 @@ def test_a_trace_that_is_long_enough_is_returned_without_a_draw(fitted, whole):
     kwargs = {"model": model, "search": False, "callback": pytest.fail, **QUIET}
     result = sample(100, target=0.5, resume=first, **kwargs)
     np.testing.assert_array_equal(whole(result), first["posterior"]["x"])
+
+
+@pytest.fixture(scope="module")
+def square():
+    """A matrix whose transpose has other means."""
+    with pm.Model(coords={"row": ["a", "b"], "column": [1, 2]}) as model:
+        pm.Deterministic("twice", 2 * pm.Normal("x", [[0, 5], [-5, 0]], dims=("row", "column")))
+        return model, pm.sample(300, tune=200, chains=3, nuts_sampler="pymc", **QUIET)
+
+
+def with_posterior(trace, change):
+    return trace.assign(posterior=xr.DataTree(change(trace["posterior"].to_dataset())))
+
+
+CHANGES = {
+    "transposed": lambda draws: draws.transpose(),
+    "thinned": lambda draws: draws.isel(draw=slice(None, None, 2)),
+    "fewer chains": lambda draws: draws.isel(chain=[0, 2]),
+    "renumbered": lambda draws: draws.isel(draw=slice(250)).assign_coords(draw=range(500, 750)),
+    "single precision": lambda draws: draws.astype("float32"),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_new_draws_line_up_with_a_posterior_that_was_changed(square, change):
+    model, trace = square
+    trace = with_posterior(trace, CHANGES[change])
+    result = sample(600, target=0.2, resume=trace, model=model, search=False, **QUIET)
+    x = result["posterior"]["x"].transpose("chain", "draw", "row", "column")
+    earlier = trace["posterior"]["x"].transpose(*x.dims).values
+    np.testing.assert_array_equal(x[:, : earlier.shape[1]], earlier)
+    np.testing.assert_allclose(x[:, -300:].mean(["chain", "draw"]), [[0, 5], [-5, 0]], atol=0.2)
+    density = norm.logpdf(x, [[0, 5], [-5, 0]]).sum(axis=(2, 3))
+    known = earlier.shape[1] if change == "renumbered" else 0
+    np.testing.assert_allclose(result["sample_stats"]["lp"][:, known:], density[:, known:], 1e-5)
+
+
+def test_chains_that_nutpie_padded_go_on_from_their_common_length(square):
+    model, trace = square
+    lengths = xr.DataArray([300, 250, 0], dims="chain")
+    padded = with_posterior(trace, lambda draws: draws.where(draws["draw"] < lengths))
+    with pytest.warns(BurninWarning, match="end early: 2 go on from 250 draws"):
+        result = sample(400, target=0.2, resume=padded, model=model, search=False, **QUIET)
+    before = trace["posterior"]["x"]
+    assert result["posterior"]["x"].shape == (2, 400, 2, 2)
+    np.testing.assert_array_equal(result["posterior"]["x"][:, :250], before[:2, :250])
+    np.testing.assert_array_equal(result["unfinished_posterior"]["x"][0], before[0, 250:])
+
+
+def test_draws_without_a_recorded_density_are_not_taken_for_burn_in(square):
+    model, trace = square
+    bare = trace.drop_nodes("sample_stats")
+    result = sample(1000, target=0.2, resume=bare, model=model, search=False, **QUIET)
+    assert result.attrs["burnin_n0"] == 0
+    assert result["sample_stats"]["lp"].isnull().sum("draw").values.tolist() == [300] * 3
+
+
+def test_a_burn_in_of_other_chains_is_refused(square):
+    model, trace = square
+    trace = trace.assign(burnin_posterior=trace["posterior"].isel(chain=[0]))
+    with pytest.raises(ValueError, match="its burn-in has other chains"):
+        sample(target=0.2, resume=trace, model=model, **QUIET)
 
 
 def test_another_sampler_can_take_over(quick, normal, whole):
