@@ -40,6 +40,11 @@ class Guard:
             self._armed = False
             self.failures.append(failure)
 
+    def repeat_interrupt(self) -> None:
+        """Within an attempt, raise a Ctrl-C again that was lost, as it is inside a destructor."""
+        if not self._armed:
+            raise KeyboardInterrupt
+
     def _interrupt(self, *_: object) -> None:
         if self._armed:
             self._armed = False

@@ -15,6 +15,7 @@ from pymc_burnin.sampling import searching, stopping
 from pymc_burnin.sampling.chains import start_chains
 from pymc_burnin.sampling.checkpoint import Checkpoint
 from pymc_burnin.sampling.checks import Check, Stop
+from pymc_burnin.sampling.earlier import Earlier
 from pymc_burnin.sampling.frontends import read_frontend
 from pymc_burnin.sampling.goal import Goal
 from pymc_burnin.sampling.groups import Groups, count_draws, join, split
@@ -56,7 +57,7 @@ class Run:
         self._searches, self._mender = search, Mender(goal.target, retune=retune)
         self._stop = Stop.ERROR
         self.last = self._saved = Check(self._earlier.trace, self._earlier.burnin)
-        self._start(self.settings)
+        self._start(self.settings, self._earlier)
         self._started = time.perf_counter()
 
     @property
@@ -96,15 +97,17 @@ class Run:
     def explain(self) -> str:
         return " ".join([*self.notes, self.last.explain(self.stop, self.guard.failures)])
 
-    def _start(self, settings: Settings) -> None:
-        """Make new chains, which follow on from the earlier trace."""
-        held = count_draws(self._earlier.trace)
-        room = (self.goal.max_draws or sys.maxsize) - count_draws(self._earlier.burnin)
-        self._length = self._expected = max(min(self.goal.draws, room), held, 1)
+    def _start(self, settings: Settings, earlier: Earlier) -> None:
+        """Make new chains that follow on from ``earlier``. If that fails, nothing changes."""
+        held = count_draws(earlier.trace)
+        room = (self.goal.max_draws or sys.maxsize) - count_draws(earlier.burnin)
+        length = max(min(self.goal.draws, room), held, 1)
+        chains = start_chains(settings, max(length - held, 1))
+        self.chains, self.settings, self._earlier = chains, settings, earlier
+        self._length = self._expected = length
         self._history: list[stopping.Seen] = []
         self._search: Search | None = None
-        self.chains = start_chains(settings, max(self._length - held, 1))
-        self.settings, self.pace = settings, Pace()
+        self.pace = Pace()
 
     def _extend(self, is_enough: Callable[[Check], bool]) -> Stop:
         while self._advance():
@@ -140,6 +143,7 @@ class Run:
         if self.last is not self._saved:
             self._save(lambda: self.last)
         for _ in self.pace.timed(chains, self._length - held):
+            self.guard.repeat_interrupt()
             least, goal = min(chains.done), chains.tune + self._length - held
             made = min(least, goal) + held * (least >= chains.tune)
             self._bar.show_draws(made, chains.tune, self._expected)
@@ -186,14 +190,14 @@ class Run:
     def _restart(self, settings: Settings, reason: str) -> None:
         """Set every draw so far aside. Until there are new ones, they remain the result."""
         check = self.last
-        self._say(f"After {check.draws:,} draws a chain, which count as burn-in: {reason}.")
         early, rest = split(check.groups, check.draws)
         del rest["posterior"]
-        self._earlier = replace(self._earlier, trace=rest, burnin=join(check.burnin, early))
+        earlier = replace(self._earlier, trace=rest, burnin=join(check.burnin, early))
         if settings.past is self.settings.past:
             settings = replace(settings, past=self.frontend.to_sampler(early["posterior"]))
         self.chains.close()
-        self._start(replace(settings, resumed=False))
+        self._start(replace(settings, resumed=False), earlier)
+        self._say(f"After {check.draws:,} draws a chain, which count as burn-in: {reason}.")
 
     def _save(self, gather: Callable[[], Check]) -> None:
         def contents() -> tuple[Groups, dict[str, Any]]:

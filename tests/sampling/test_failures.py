@@ -135,3 +135,32 @@ def test_ctrl_c_again_and_again_leaves_the_draws(far, whole, monkeypatch):
         result = sample(callback=callback, **far)
     assert whole(result).shape == (2, 300)
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_a_ctrl_c_that_a_destructor_swallows_still_ends_the_run(far, whole):
+    class Swallowing:
+        def __del__(self):
+            ctrl_c()
+
+    def callback(trace, draw):
+        if (draw.chain, draw.draw_idx) == (1, 349):
+            Swallowing()
+
+    with pytest.warns(BurninWarning, match="interrupted at 300 draws"):
+        result = sample(callback=callback, max_draws=1000, **far)
+    assert whole(result).shape == (2, 300)
+
+
+@pytest.mark.parametrize(("fail", "stop"), [(ctrl_c, "interrupt"), (raise_unpicklable, "error")])
+def test_a_restart_that_fails_leaves_each_draw_once(far, normal, whole, monkeypatch, fail, stop):
+    def start_once(*arguments, start=run.start_chains):
+        monkeypatch.setattr(run, "start_chains", lambda *_: fail())
+        return start(*arguments)
+
+    monkeypatch.setattr(run, "start_chains", start_once)
+    untuned = {"step": pm.Metropolis(scaling=1e-3, model=normal), "tune": 10}
+    with pytest.warns(BurninWarning, match="at 200 draws"):
+        result = sample(**far | untuned)
+    assert result.attrs["burnin_stopped_by"] == stop
+    assert whole(result).shape == (2, 200)
