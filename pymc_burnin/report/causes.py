@@ -137,7 +137,7 @@ def _wrapped_angle(name: str, draws: Array) -> str | None:
     gap, within = _regions(draws)
     for turn in (2 * np.pi, 360):
         ends_meet = abs(np.ptp(draws) / turn - 1) < 1 - COLLINEAR and gap > turn / 2
-        whole_turns = gap > turn / 2 and abs(gap - turn * round(gap / turn)) < ALIKE**2 * within
+        whole_turns = gap > turn / 2 and abs(gap - turn * np.rint(gap / turn)) < ALIKE**2 * within
         if gap > APART * within and (ends_meet or (whole_turns and 2 * APART * within < turn)):
             return (
                 f"'{name}' looks like an angle that wraps round, so these regions are one. Sample "

@@ -77,8 +77,8 @@ def _of_statistics(
     for prob in probs:
         if prob is None:
             sd = np.where(found.sd[source] > 0, found.sd[source], np.inf)
-            squares = block - each(found.mean[source])
-            squares = np.square(np.divide(squares, each(sd), out=squares), out=squares)
+            with np.errstate(all="ignore"):  # a draw may be infinite, or far out before the cut
+                squares = ((block - each(found.mean[source])) / each(sd)) ** 2
             results.append(_bounded(squares, epsilon, index, found, [], source))
             continue
         level = order_statistics(ordered, np.full(len(block), prob))
