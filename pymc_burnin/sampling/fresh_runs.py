@@ -10,6 +10,7 @@ from pymc_burnin.sampling import groups
 from pymc_burnin.sampling.settings import Settings
 from pymc_burnin.sampling.steps import Assignment, copy_step, is_pymcs
 from pymc_burnin.sampling.walks import reset_step
+from pymc_burnin.search.matching import rows_of
 
 
 class FreshRuns:
@@ -74,9 +75,10 @@ class FreshRuns:
         if settings.options["nuts_sampler"] == "pymc":
             ours["callback"] = self._watch
         if settings.past is not None:
-            last = settings.past.isel(draw=-1)
+            past = settings.past
+            last = {rv.name: rows_of(model, past, rv.name).values[:, -1] for rv in model.free_RVs}
             ours["initvals"] = [
-                {rv.name: last[rv.name].values[chain].astype(rv.dtype) for rv in model.free_RVs}
+                {rv.name: last[rv.name][chain].astype(rv.dtype) for rv in model.free_RVs}
                 for chain in range(settings.chains)
             ]
         return settings.options | settings.step_kwargs | ours

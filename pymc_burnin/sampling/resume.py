@@ -122,7 +122,7 @@ def _check_values(groups: Groups, past: xr.Dataset, settings: Settings) -> None:
     ours = settings.points.log_density(points).reshape(-1, at.size)
     if not np.isfinite(ours[:, -1]).all():
         refuse("this model gives its last draws no density")
-    types = {pytensor.config.floatX, *(dtype.name for dtype in some.dtypes.values())}
+    types = {pytensor.config.floatX, *(some[rv.name].dtype.name for rv in model.free_RVs)}
     compare = partial(_compare, rounding=SINGLE_ROUNDING if "float32" in types else DOUBLE_ROUNDING)
     recorded, mark = _recorded_density(groups), past.attrs.get(FINGERPRINT)
     if recorded is not None and recorded.shape == (past.sizes["chain"], past.sizes["draw"]):

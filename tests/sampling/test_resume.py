@@ -123,6 +123,20 @@ def test_new_draws_line_up_with_a_posterior_that_was_changed(square, change):
     np.testing.assert_allclose(result["sample_stats"]["lp"][:, known:], density[:, known:], 1e-5)
 
 
+def test_fresh_runs_start_from_the_last_draw_of_a_transposed_trace(square):
+    class Still(pm.Slice):
+        def step(self, point):
+            return point, super().step(point)[1]
+
+    model, trace = square
+    kwargs = {"model": model, "step": Still(model=model), "tune": 1, "retune": False, **QUIET}
+    resume = with_posterior(trace, CHANGES["transposed"])
+    with pytest.warns(BurninWarning, match="max_draws"):
+        result = sample(302, target=1e-3, max_draws=302, resume=resume, search=False, **kwargs)
+    last = result["posterior"]["x"].transpose("chain", "draw", "row", "column")[:, -1]
+    np.testing.assert_array_equal(last, trace["posterior"]["x"][:, -1])
+
+
 def test_chains_that_nutpie_padded_go_on_from_their_common_length(square):
     model, trace = square
     lengths = xr.DataArray([300, 250, 0], dims="chain")
