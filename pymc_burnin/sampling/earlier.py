@@ -32,11 +32,11 @@ def read_earlier(resume: Any, model: Any) -> Earlier:
         raise TypeError(f"resume takes what pm.sample returns, or its path, not a {kind}.")
     trace, burnin = {}, {}
     for name, group in read_groups(result).items():
-        group = _draws_first(with_model_labels(group.compute(), model))
+        group = with_model_labels(group.compute(), model)
         if name.startswith("burnin_"):
             burnin[name.removeprefix("burnin_")] = _draws_first(with_draw(group))
         else:
-            trace[name] = group
+            trace[name] = _draws_first(group)
     if result is not resume:
         result.close()  # The file may be the checkpoint too.
     drawn = [trace[name] for name in ("posterior", "warmup_posterior") if name in trace]
@@ -76,6 +76,6 @@ def _lined_up(groups: Groups) -> Groups:
         return groups
     posterior = groups["posterior"]
     blank = xr.Dataset(coords={dim: posterior[dim].values for dim in SAMPLE_DIMS})
-    growing = {"sample_stats": blank} | {name: groups[name] for name in DRAWN if name in groups}
-    del growing["posterior"]
-    return groups | {n: of_same_draws(group, posterior) or blank for n, group in growing.items()}
+    beside = (name for name in DRAWN if name in groups and name != "posterior")
+    lined_up = {name: of_same_draws(groups[name], posterior) or blank for name in beside}
+    return groups | {"sample_stats": blank} | lined_up

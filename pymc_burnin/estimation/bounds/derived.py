@@ -72,8 +72,8 @@ def _of_statistics(
     probs: Sequence[float | None],
 ) -> list[Means]:
     kept, results = block[..., max((found.n0 or 0) - found.skipped, 0) :], []
-    if any(probs):
-        (ordered := kept.reshape(len(block), -1, copy=True)).sort()
+    ordered = np.sort(kept.reshape(len(block), -1)) if any(probs) else block
+    undefined = each(np.where(np.isnan(found.mean[source]), np.float32("nan"), np.float32(0)))
     for prob in probs:
         if prob is None:
             sd = np.where(found.sd[source] > 0, found.sd[source], np.inf)
@@ -84,8 +84,7 @@ def _of_statistics(
         level = order_statistics(ordered, np.full(len(block), prob))
         # Ties with the level count on the side that leaves the probability nearer to a half.
         upper = (level <= ordered[:, ordered.shape[1] // 2]) & (level < ordered[:, -1])
-        events = block < each(np.where(upper, np.nextafter(level, np.inf), level))
-        (events := events.astype(np.float32))[np.isnan(found.mean[source])] = np.nan
+        events = (block < each(np.where(upper, np.nextafter(level, np.inf), level))) + undefined
         below = _bounded(events, epsilon, index, found, [], source)
         ends = order_statistics(ordered, prob + np.outer([-Z_95, Z_95], below.rmse))
         rmse = np.abs(ends - level).max(axis=0) / Z_95

@@ -53,7 +53,7 @@ def fit_decay(series: Array, noise: Noise, start: int, *, far: bool) -> Decay:
     means = np.add.reduceat(series, edges[:-1], axis=1, dtype=float) / widths - noise.centre
     white = _whitening(edges, means.mean(axis=0), noise)
 
-    whitened, observed = shapes.means[1] @ white.T, white @ means.mean(axis=0)
+    whitened, observed = shapes.means @ white.T, white @ means.mean(axis=0)
     information, score = np.vecdot(whitened, whitened), whitened @ observed
     # Short of a far start, what the chains do not share is an excursion, and counts as noise.
     best = whitened[(score**2 / np.maximum(information, EPSILON)).argmax()]
@@ -73,7 +73,7 @@ def fit_decay(series: Array, noise: Noise, start: int, *, far: bool) -> Decay:
     evidence = peak + np.log(weight.sum() / (prior.sum() * len(spread)))
     squared = (weight * ((score / scale * variance) ** 2 + variance)).sum(axis=0) / weight.sum()
 
-    bias, now = squared @ np.square(shapes.means) + EPSILON**4
+    bias, now = squared @ shapes.squares + EPSILON**4
     # The mean over the kept draws is this share of the first one, which tells the decay time.
     share = np.minimum(np.sqrt(bias / now), 1 / 2)
     times = np.maximum((draws - edges[:-1]) * share / (1 - share), 1)
@@ -98,7 +98,8 @@ class _Shapes:
     edges: Array  # of the bins
     times: Array
     prior: Array
-    means: Array  # (2, candidate, bin): from each bin to the end, and within that bin
+    means: Array  # (candidate, bin)
+    squares: Array  # of the mean from each bin to the end, and of the mean in that bin
 
 
 @lru_cache(maxsize=16)
@@ -123,4 +124,4 @@ def _shapes(draws: int) -> _Shapes:
     weights = [np.full(len(f), w / len(f)) for f, w in zip(slowest, FAMILY_WEIGHTS, strict=True)]
     # A bound is conditional on the run outlasting its decays, so the prior fades past those.
     prior = np.hstack(weights) / (1 + (np.hstack(slowest) * MIN_RELAXATIONS / (2 * draws)) ** 2)
-    return _Shapes(edges, times, prior, means)
+    return _Shapes(edges, times, prior, means[1], np.square(means))
