@@ -27,6 +27,15 @@ def test_the_even_sample_is_haltons(count):
     np.testing.assert_allclose(even_sample(count), exact, atol=1e-15)
 
 
+@pytest.mark.parametrize("draws", [17, 2_001, 15_000, 15_001, 15_624, 15_625, 17_662])
+def test_the_coefficients_are_those_of_the_mirrored_chain(draws):
+    series = np.moveaxis(ar(0.5, 2, draws, 3), 2, 0)
+    coefficients, grid = transform(series)
+    mirrored = np.pad(series, [(0, 0), (0, 0), (0, grid.length - draws)], "symmetric")
+    exact = fft.dct(mirrored - mirrored.mean(axis=(1, 2), keepdims=True), norm="ortho")
+    np.testing.assert_allclose(coefficients, exact[..., grid.kept], atol=1e-5)
+
+
 @pytest.mark.parametrize("draws", [997, 20_011])
 def test_power_adds_up_to_the_variance_when_padded_and_thinned(draws):
     coefficients, grid = transform(np.moveaxis(ar(0.5, 4, draws, 20), 2, 0))

@@ -12,6 +12,8 @@ from pymc_burnin.estimation.columns import Array, each
 BIN_GROWTH = 2**0.5
 # This many frequencies fix a bin's power to 7% in one chain, so long chains keep an even sample.
 MAX_BIN_FREQUENCIES = 400
+# From about this length SciPy's DCT is three times as slow as Makhoul's (1980) route, by its FFT.
+LONG_CHAIN = 15_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +51,15 @@ def transform(series: Array) -> tuple[Array, Frequencies]:
     draws = series.shape[2]
     grid = frequencies(fft.next_fast_len(draws, real=True))
     mirror = series[..., : 2 * draws - grid.length - 1 : -1]
-    padded = np.concatenate([series, mirror], axis=2, dtype=np.float32)
-    whole = fft.dct(padded, norm="ortho", overwrite_x=True)
-    whole[..., :1] -= each(whole[..., 0].mean(axis=1))
-    return whole if grid.kept.size == grid.length else whole.take(grid.kept, axis=2), grid
+    if (n := grid.length) < LONG_CHAIN:
+        padded = np.concatenate([series, mirror], axis=2, dtype=np.float32)
+        whole = fft.dct(padded, norm="ortho", overwrite_x=True)
+        kept = whole if grid.kept.size == n else whole.take(grid.kept, axis=2)
+    else:
+        even, odd = ([series[..., at::2], mirror[..., (draws + at) % 2 :: 2]] for at in (0, 1))
+        folded = np.concatenate(even + [np.flip(x, 2) for x in odd[::-1]], 2, dtype=np.float32)
+        k = np.where(2 * grid.kept > n, -grid.kept, grid.kept)
+        turn = (np.exp(-0.5j * np.pi * k / n) * np.sqrt((2 - (k == 0)) / n)).astype(np.complex64)
+        kept = (fft.rfft(folded).take(np.minimum(abs(k), n - abs(k)), axis=2) * turn).real.copy()
+    kept[..., :1] -= each(kept[..., 0].mean(axis=1))
+    return kept, grid
