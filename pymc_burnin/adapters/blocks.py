@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -34,8 +34,8 @@ def block_tasks[Result](
 ) -> Iterator[Callable[[], Result]]:
     """Cut ``(column, chain, draw)`` into even blocks of at most `block` values."""
     count = math.ceil(len(values) / max(block // values[0].size, 1))
-    for arrays in zip(*(np.array_split(array, count) for array in (values, *parts)), strict=True):
-        yield partial(_on_copy, work, *arrays)
+    for start, end in pairwise(len(values) * at // count for at in range(count + 1)):
+        yield partial(_on_copy, work, *(array[start:end] for array in (values, *parts)))
 
 
 def _on_copy[Result](work: Callable[..., Result], values: Array, *parts: Array) -> Result:

@@ -19,12 +19,14 @@ from pymc_burnin.adapters.stacking import stack
 from pymc_burnin.adapters.text_files import TextFiles
 
 SET_ASIDE = "burnin_draw"
+# Shared, since making even an empty Dataset shows in the time of a small summary.
+NO_STATS = xr.Dataset()
 
 
 @dataclass(frozen=True)
 class Groups:
     draws: xr.Dataset
-    stats: xr.Dataset = field(default_factory=xr.Dataset)
+    stats: xr.Dataset = field(default_factory=lambda: NO_STATS)
     origin: Mapping[Any, Any] = field(default_factory=dict)  # the sampler's attrs
     notes: Sequence[str] = ()  # what was done to the input
 

@@ -39,10 +39,10 @@ def unpadded_lengths(draws: xr.Dataset) -> Array:
     lengths = np.zeros(draws.sizes["chain"], dtype=int)
     for variable in floats:
         # The last draw of one scalar usually settles it, which spares a trace on disk a whole pass.
-        first = variable.isel({dim: 0 for dim in variable.dims if dim not in SAMPLE_DIMS})
-        if not np.isnan(first.isel(draw=-1).values).any():
+        first = {dim: 0 for dim in variable.dims if dim not in SAMPLE_DIMS}
+        if not np.isnan(variable.isel(first | {"draw": -1}).values).any():
             return whole
-        present = ~np.isnan(first.transpose(*SAMPLE_DIMS).values)
+        present = ~np.isnan(variable.isel(first).transpose(*SAMPLE_DIMS).values)
         reached = np.logical_or.accumulate(present[:, ::-1], axis=1).sum(axis=1)
         lengths = np.maximum(lengths, reached)
         if lengths.min() == draws.sizes["draw"]:

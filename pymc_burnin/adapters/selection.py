@@ -8,7 +8,7 @@ import xarray as xr
 
 from pymc_burnin.adapters import SAMPLE_DIMS, sampler
 from pymc_burnin.adapters.files import MAX_LOADED_BYTES
-from pymc_burnin.adapters.groups import family, read_groups, with_sample_dims
+from pymc_burnin.adapters.groups import NO_STATS, family, read_groups, with_sample_dims
 from pymc_burnin.adapters.padding import without_padding
 from pymc_burnin.adapters.rows import at_coords, checked
 from pymc_burnin.adapters.slabs import on_dask
@@ -28,7 +28,7 @@ def read_trace(
     groups = read_groups(data, group)
     whole = with_sample_dims(groups.draws)
     markov = sampler.is_markov(groups.stats, groups.origin)
-    stats = of_same_draws(groups.stats, whole) if markov else xr.Dataset()
+    stats = of_same_draws(groups.stats, whole) if markov else NO_STATS
     if samples := {dim: labels for dim, labels in checked(coords).items() if dim in SAMPLE_DIMS}:
         whole, stats = _at_samples(whole, stats, samples)
     ignored = _checked_names(whole, ignore)
@@ -64,13 +64,13 @@ def read_trace(
 def of_same_draws(stats: xr.Dataset, draws: xr.Dataset) -> xr.Dataset:
     """Return the statistics of exactly these draws, which may have been thinned or cut."""
     if not stats.data_vars or "draw" not in {*stats.dims, *stats.indexes}:
-        return xr.Dataset()
+        return NO_STATS
     stats = with_sample_dims(stats)
     for dim in SAMPLE_DIMS:
         own, wanted = stats.get_index(dim), draws.get_index(dim)
         if own.is_unique and not own.equals(wanted) and wanted.isin(own).all():
             stats = stats.isel({dim: own.get_indexer(wanted)})
-    return stats if all(stats.sizes[d] == draws.sizes[d] for d in SAMPLE_DIMS) else xr.Dataset()
+    return stats if all(stats.sizes[d] == draws.sizes[d] for d in SAMPLE_DIMS) else NO_STATS
 
 
 def _checked_names(draws: xr.Dataset, ignore: VarNames) -> list[str]:

@@ -77,15 +77,8 @@ def bound(
         means = _with_theorem(means, worst, beta.upper, kept, proven)
     n0 = None if voided(standing) and settings.n0 is None else skipped + cut
     worst = np.where(np.isfinite(means.rmse), worst, means.rmse)
-    return Assessment(
-        **vars(means),
-        n0=n0,
-        beta=beta,
-        worst_case=worst,
-        settings=settings,
-        skipped=skipped,
-        run=run,
-    )
+    estimates = means.mean, means.sd, means.rmse, means.curve, means.findings
+    return Assessment(*estimates, n0, beta, worst, settings, skipped, run)
 
 
 def withheld(moments: Moments, curve: ErrorCurve, kept: int, findings: list[Finding]) -> Means:

@@ -110,9 +110,8 @@ def _half(values: Array, features: Features, chosen: Array, levels: int) -> Half
     slowness = np.log1p(np.diagonal(batches, axis1=1, axis2=2)).sum(axis=0) * chosen * nonlinear
     used = chosen & (~nonlinear | (slowness >= np.sort(slowness)[-2 * LEADING :][0]))
     # Directions smaller than this are the rounding of single precision. The floor keeps some.
-    sizes, directions = np.linalg.eigh(
-        (variance / steps + EPSILON**2 * np.eye(count))[used][:, used]
-    )
+    floored = variance / steps + EPSILON**2 * np.eye(count)
+    sizes, directions = np.linalg.eigh(floored[used][:, used])
     real = sizes > EPSILON**1.5 * sizes[-1]
     white = np.zeros((count, real.sum()))
     white[used] = directions[:, real] / np.sqrt(sizes[real])

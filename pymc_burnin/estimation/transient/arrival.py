@@ -54,9 +54,7 @@ def arrival(series: Array, noise: Noise, tested: int) -> tuple[int, int | None]:
     )
     # One chain that lingers at ordinary values is sticky, and no farther out than the others.
     records[:, :-1] = np.maximum(records[:, :-1], lengths[:, None] * FAR / 2 * noise.variance**0.5)
-    variances = np.outer(
-        noise.variance_of_sum(lengths), np.append(np.ones(chains), 1 / noise.chains)
-    )
+    variances = np.outer(noise.variance_of_sum(lengths), [1] * chains + [1 / noise.chains])
     limits = np.maximum(FAR * np.sqrt(variances), records)[..., None]
 
     start, last = 0, None

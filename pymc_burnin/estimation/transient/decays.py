@@ -119,9 +119,10 @@ def _shapes(draws: int) -> _Shapes:
     fast, slow = np.sort((np.array([first, second]) * len(times)).astype(int), axis=0)
     # One pair in seven has its two decays on opposite sides.
     share = np.where(np.arange(size.size) % 7, 1, -1) * LEAST_SLOW_SHARE**size * (slow > fast)
-    means = np.hstack([basic, basic.take(fast, axis=1) + share[:, None] * basic.take(slow, axis=1)])
+    means = basic.take(np.append(np.arange(len(sums)), fast), axis=1)
+    means[:, len(sums) :] += share[:, None] * basic.take(slow, axis=1)
     slowest = [times, times, np.tile(times, POWERS.size), times[slow]]
     weights = [np.full(len(f), w / len(f)) for f, w in zip(slowest, FAMILY_WEIGHTS, strict=True)]
     # A bound is conditional on the run outlasting its decays, so the prior fades past those.
     prior = np.hstack(weights) / (1 + (np.hstack(slowest) * MIN_RELAXATIONS / (2 * draws)) ** 2)
-    return _Shapes(edges, times, prior, means[1], np.square(means))
+    return _Shapes(edges, times, prior, means[1].copy(), np.square(means, out=means))

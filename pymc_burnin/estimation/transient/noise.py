@@ -27,9 +27,8 @@ class Noise:
     def variance_of_sum(self, length: Array) -> Array:
         """Return the variance of the sum of `length` consecutive draws of one chain."""
         gap = np.array(2 / (1 + self.density / self.variance))
-        return np.asarray(
-            self.variance * length**2 * variance_of_mean(np.maximum(length, 1.0), gap)
-        )
+        of_mean = self.variance * variance_of_mean(np.maximum(length, 1.0), gap)
+        return np.asarray(length**2 * of_mean)
 
 
 def noise_of(series: Array) -> list[Noise]:

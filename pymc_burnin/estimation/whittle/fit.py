@@ -97,9 +97,8 @@ def fit_spectrum(
     fit, deviance = _fit_band(power, freedom, candidates(grid, chains, FIRST_PAIRS))
     misfit = deviance > chdtri(len(freedom) - 3, MISFIT_RISK)
     if (rows := np.flatnonzero(misfit | (fit.evidence > SECOND_RATE_EVIDENCE / 2))).size:
-        fit.assign(
-            rows, _fit_closely(power[rows], freedom, candidates(grid, chains, resolution.pairs))
-        )
+        finer = candidates(grid, chains, resolution.pairs)
+        fit.assign(rows, _fit_closely(power[rows], freedom, finer))
     fit.log_density[:] += np.log(level)
     return fit
 
@@ -122,9 +121,8 @@ def _fit_closely(power: Array, freedom: Array, table: Candidates) -> Fit:
 
 def fit_average(coefficients: Array, grid: Frequencies) -> Fit:
     """Fit the chains' average as one chain, scaled to have their density if independent."""
-    return fit_spectrum(
-        coefficients.sum(axis=1, keepdims=True) / coefficients.shape[1] ** 0.5, grid
-    )
+    average = coefficients.sum(axis=1, keepdims=True) / coefficients.shape[1] ** 0.5
+    return fit_spectrum(average, grid)
 
 
 def _fit_band(power: Array, freedom: Array, table: Candidates) -> tuple[Fit, Array]:
