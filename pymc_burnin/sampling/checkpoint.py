@@ -1,6 +1,8 @@
 """A netCDF file that always holds a whole trace of the run so far."""
 
+import glob
 import os
+import shutil
 import tempfile
 import time
 from collections.abc import Callable
@@ -18,6 +20,7 @@ from pymc_burnin.sampling.labels import with_text_labels
 # Between two checks the file is renewed this often, or less if a write takes over 2% of that.
 INTERVAL_SECONDS = 10.0
 INTERVAL_PER_WRITE = 50
+DRAFT_PREFIX = ".pymc-burnin-checkpoint-"
 
 
 class Checkpoint:
@@ -30,6 +33,9 @@ class Checkpoint:
         if not self._path.parent.is_dir():
             raise FileNotFoundError(f"There is no folder '{self._path.parent}' for the checkpoint.")
         self._draft().cleanup()  # Fails now if the folder cannot be written to.
+        # A job that was killed while it wrote has left a draft, which can be as large as the trace.
+        for draft in [*self._path.parent.glob(f"{DRAFT_PREFIX}*/{glob.escape(self._path.name)}")]:
+            shutil.rmtree(draft.parent, ignore_errors=True)
         is_path = isinstance(resume, str | os.PathLike)
         self._ours = is_path and Path(resume).expanduser().resolve() == self._path
         self._due = time.perf_counter() + INTERVAL_SECONDS
@@ -59,7 +65,7 @@ class Checkpoint:
         self._due = now + max(INTERVAL_SECONDS, INTERVAL_PER_WRITE * (now - started))
 
     def _draft(self) -> tempfile.TemporaryDirectory[str]:
-        return tempfile.TemporaryDirectory(prefix=".pymc-burnin-", dir=self._path.parent)
+        return tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=self._path.parent)
 
     def _spare_older_file(self) -> None:
         if not self._ours and self._path.exists() and self._path.stat().st_size:

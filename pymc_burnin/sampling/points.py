@@ -10,7 +10,7 @@ import xarray as xr
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.sampling.walks import Point
 from pymc_burnin.search.matching import free_values
-from pymc_burnin.search.space import Space, interpreted
+from pymc_burnin.search.space import Space, interpreted, is_random
 
 
 class Points:
@@ -30,8 +30,10 @@ class Points:
         """Return where each chain stands."""
         return self.unconstrained(draws.isel(draw=[-1]))
 
-    def log_density(self, points: list[Point]) -> Array:
-        """Return what samplers record as ``lp``, the Jacobian included."""
+    def log_density(self, points: list[Point]) -> Array | None:
+        """Return what samplers record as ``lp``, the Jacobian included; None if that is random."""
+        if self._log_density is None:
+            return None
         with np.errstate(all="ignore"):
             return np.array([self._log_density(*point.values())[0] for point in points])
 
@@ -44,5 +46,6 @@ class Points:
         return Space(self._model, self._shapes)
 
     @cached_property
-    def _log_density(self) -> Callable[..., list[Array]]:
-        return interpreted(self._space.values, [self._model.logp()])
+    def _log_density(self) -> Callable[..., list[Array]] | None:
+        graph = self._model.logp()
+        return None if is_random(graph) else interpreted(self._space.values, [graph])

@@ -1,5 +1,6 @@
 """Take up a trace, once it is known to come from this model and these data."""
 
+import json
 import zlib
 from dataclasses import replace
 from functools import partial
@@ -10,7 +11,6 @@ import numpy as np
 import pymc as pm
 import pytensor
 import xarray as xr
-from pymc.pytensorf import rvs_in_graph
 
 from pymc_burnin.adapters.sampler import ACCEPTANCE
 from pymc_burnin.estimation.columns import Array
@@ -20,7 +20,7 @@ from pymc_burnin.sampling.groups import Groups, count_draws, read_groups, statis
 from pymc_burnin.sampling.labels import labels_of
 from pymc_burnin.sampling.settings import LOG_DENSITIES, Settings, read_settings
 from pymc_burnin.search.matching import rows_of
-from pymc_burnin.search.space import interpreted
+from pymc_burnin.search.space import interpreted, is_random
 
 # This many draws a chain are computed again. A quarter must agree: HamiltonianMC records the
 # density of a rejected proposal, and a transform can lose digits.
@@ -28,7 +28,7 @@ COMPARED_DRAWS = 4
 AGREEING = 0.25
 # What rounding can do to a log density, which is a long sum that can cancel.
 DOUBLE_ROUNDING, SINGLE_ROUNDING = 1e-8, 1e-4
-FINGERPRINT = "burnin_fingerprint"
+FINGERPRINT, HIDDEN = "burnin_fingerprint", "burnin_hidden"
 
 
 def take_up(resume: Any, frontend: Frontend) -> tuple[Settings, Earlier]:
@@ -45,7 +45,8 @@ def take_up(resume: Any, frontend: Frontend) -> tuple[Settings, Earlier]:
         refuse(f"it has {draws.sizes['chain']} chains, and chains={given['chains']} was given")
     settings = read_settings(given | {"chains": draws.sizes["chain"]})
     model = settings.model
-    stored = [rv.name for rv in model.unobserved_RVs if rv.name in draws]
+    shown = {*draws} - {*json.loads(draws.attrs.get(HIDDEN, "[]"))}
+    stored = [rv.name for rv in model.unobserved_RVs if rv.name in shown]
     if tuned:
         draws = groups["posterior"] = frontend.complete(draws)
     _check_variables(draws, settings, given.get("var_names") is not None)
@@ -81,8 +82,13 @@ def fingerprint(groups: Groups, frontend: Frontend, settings: Settings) -> dict[
     if _recorded_density(groups) is not None or not count_draws(groups):
         return {}
     last = frontend.to_sampler(groups["posterior"].isel(chain=[0], draw=[-1]))
-    (density,) = settings.points.log_density(settings.points.last(last))
-    return {FINGERPRINT: [_checksum(last, settings.model), float(density)]}
+    density = settings.points.log_density(settings.points.last(last))
+    return {} if density is None else {FINGERPRINT: [_checksum(last, settings.model), *density]}
+
+
+def hidden_names(settings: Settings) -> dict[str, Any]:
+    """Return an attr by which `take_up` tells what a checkpoint holds only for its sake."""
+    return {HIDDEN: json.dumps(settings.hidden)} if settings.hidden else {}
 
 
 def _check_variables(draws: xr.Dataset, settings: Settings, chosen: bool) -> None:
@@ -119,20 +125,21 @@ def _check_values(groups: Groups, past: xr.Dataset, settings: Settings) -> None:
     at = np.unique(np.linspace(0, past.sizes["draw"] - 1, COMPARED_DRAWS).astype(int))
     some, model = past.isel(draw=at), settings.model
     points = settings.points.unconstrained(some)
-    ours = settings.points.log_density(points).reshape(-1, at.size)
-    if not np.isfinite(ours[:, -1]).all():
-        refuse("this model gives its last draws no density")
     types = {pytensor.config.floatX, *(some[rv.name].dtype.name for rv in model.free_RVs)}
     compare = partial(_compare, rounding=SINGLE_ROUNDING if "float32" in types else DOUBLE_ROUNDING)
-    recorded, mark = _recorded_density(groups), past.attrs.get(FINGERPRINT)
-    if recorded is not None and recorded.shape == (past.sizes["chain"], past.sizes["draw"]):
-        # NumPyro records the negative.
-        compare("the log density", np.abs(recorded[:, at]), np.abs(ours).ravel())
-    elif mark is not None and mark[0] == _checksum(past, model):
-        compare("the log density", mark[1], ours[0, -1:])
+    if (ours := settings.points.log_density(points)) is not None:
+        ours = ours.reshape(-1, at.size)
+        if not np.isfinite(ours[:, -1]).all():
+            refuse("this model gives its last draws no density")
+        recorded, mark = _recorded_density(groups), past.attrs.get(FINGERPRINT)
+        if recorded is not None and recorded.shape == (past.sizes["chain"], past.sizes["draw"]):
+            # NumPyro records the negative.
+            compare("the log density", np.abs(recorded[:, at]), np.abs(ours).ravel())
+        elif mark is not None and mark[0] == _checksum(past, model):
+            compare("the log density", mark[1], ours[0, -1:])
     held = [var for var in model.deterministics if var.name in past]
     for var, graph in zip(held, model.replace_rvs_by_values(held), strict=True):
-        if not rvs_in_graph(graph):  # Else it is drawn anew each time.
+        if not is_random(graph):
             compute = interpreted(model.value_vars, [graph])
             values = np.array([compute(*point.values())[0] for point in points])
             compare(f"'{var.name}'", rows_of(model, some, var.name).values, values)

@@ -22,7 +22,7 @@ from pymc_burnin.sampling.groups import Groups, count_draws, join, split
 from pymc_burnin.sampling.guard import Guard
 from pymc_burnin.sampling.mending import Mender
 from pymc_burnin.sampling.progress import Bar, Pace
-from pymc_burnin.sampling.resume import fingerprint, take_up
+from pymc_burnin.sampling.resume import fingerprint, hidden_names, take_up
 from pymc_burnin.sampling.settings import Settings
 from pymc_burnin.search import Search
 
@@ -92,6 +92,7 @@ class Run:
         """Return the groups and attrs of a result or a checkpoint."""
         groups, attrs = check.assemble(n0, record | {"target": self.goal.storable()})
         groups["posterior"].attrs["sampling_time"] = self._earlier.seconds + self._seconds()
+        groups["posterior"].attrs |= hidden_names(self.settings)
         return groups, self._earlier.attrs | attrs
 
     def explain(self) -> str:

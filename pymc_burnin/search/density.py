@@ -8,12 +8,11 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pytensor.gradient import NullTypeGradError
-from pytensor.graph import ancestors, clone_replace, rewrite_graph
-from pytensor.tensor.random.type import RandomType
+from pytensor.graph import clone_replace, rewrite_graph
 
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.search.sample import Sample
-from pymc_burnin.search.space import Space
+from pymc_burnin.search.space import Space, is_random
 
 
 class UnsearchableError(Exception):
@@ -85,7 +84,7 @@ def _compile(space: Space) -> tuple[Any, Array]:
         logp = space.model.logp()
     except NotImplementedError as error:
         raise UnsearchableError("PyMC cannot derive the model's density") from error
-    if any(isinstance(source.type, RandomType) for source in ancestors([logp])):
+    if is_random(logp):
         raise UnsearchableError("the density is random, as with a simulator or minibatches")
     logp = rewrite_graph(logp, include=["canonicalize", "stabilize"])
     slopes = _gradients(logp, [value for value in space.values if value.dtype.startswith("float")])

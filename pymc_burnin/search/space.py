@@ -9,6 +9,7 @@ import numpy as np
 import pymc as pm
 import pytensor
 from pytensor.graph import ancestors, clone_replace
+from pytensor.tensor.random.type import RandomType
 
 from pymc_burnin.estimation.columns import Array
 
@@ -21,6 +22,11 @@ def interpreted(inputs: Sequence[Any], outputs: Sequence[Any]) -> Callable[..., 
         inputs, outputs, mode="FAST_COMPILE", on_unused_input="ignore", accept_inplace=True
     )
     return function
+
+
+def is_random(graph: Any) -> bool:
+    """Whether it is drawn anew each time, as the density of a simulator or of minibatches is."""
+    return any(isinstance(source.type, RandomType) for source in ancestors([graph]))
 
 
 class Space:

@@ -80,3 +80,12 @@ def test_a_bambi_fit_is_resumed(bambi, whole):
     assert {*result["posterior"].data_vars} == {*fit["posterior"].data_vars, "mu"}
     theirs = model.compute_log_likelihood(result, inplace=False)["log_likelihood"]["y"]
     np.testing.assert_allclose(result["log_likelihood"]["y"], theirs)
+
+
+def test_a_bambi_checkpoint_shows_its_offsets_only_if_asked(bambi, tmp_path):
+    model, fit = bambi
+    kwargs = {"target": 0.3, "model": model, "search": False, **QUIET}
+    sample(400, checkpoint=tmp_path / "run.nc", **kwargs)
+    for asked, more in (({}, set()), ({"omit_offsets": False}, {"1|g_offset"})):
+        result = sample(400, resume=tmp_path / "run.nc", **asked, **kwargs)
+        assert {*result["posterior"].data_vars} == {*fit["posterior"].data_vars} | more

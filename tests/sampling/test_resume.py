@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import sys
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -202,6 +203,20 @@ def test_another_prior_is_seen_where_the_sampler_records_no_density(quick):
             sample(target=0.1, resume=first)
 
 
+def test_a_model_whose_density_is_random_is_resumed(tmp_path, whole):
+    def simulate(rng, mean, size=None):
+        return rng.normal(mean, 1, size)
+
+    with pm.Model():
+        pm.Simulator("y", simulate, pm.Normal("x"), observed=[3.0], epsilon=2)
+        kwargs = {"tune": 200, "chains": 2, "search": False, **QUIET}
+        first = sample(300, target=0.3, checkpoint=tmp_path / "run.nc", **kwargs)
+        result = sample(target=0.07, resume=tmp_path / "run.nc", **kwargs)
+    np.testing.assert_array_equal(whole(result)[:, : whole(first).shape[1]], whole(first))
+    # The simulator and the kernel make a likelihood of variance 1 + 4.
+    assert float(result["posterior"]["x"].mean()) == pytest.approx(3 / 6, abs=0.2)
+
+
 def test_a_released_result_keeps_its_burn_in(quick, normal, whole):
     kwargs = quick | {"step": pm.Metropolis(scaling=3, model=normal), "tune": 0, "search": False}
     first = sample(target=0.2, initvals={"x": 100.0}, **kwargs)
@@ -254,10 +269,13 @@ def test_a_checkpoint_holds_the_free_variables_that_var_names_leaves_out(sampler
     kwargs = {"var_names": ["power"], "nuts_sampler": sampler, "search": False, **QUIET}
     with regression():
         first = sample(200, target=0.2, checkpoint=tmp_path / "run.nc", **kwargs)
-        result = sample(target=0.04, resume=tmp_path / "run.nc", **kwargs)
+        result = sample(target=0.04, resume=tmp_path / "run.nc", **kwargs | {"var_names": None})
+        both = kwargs | {"var_names": ["x", "power"]}
+        other = sample(200, target=0.2, resume=tmp_path / "run.nc", **both)
         with pytest.raises(ValueError, match="var_names left them out"):
             sample(target=0.04, resume=first, **kwargs)
-    assert not {"x", "noise"} & {*result["posterior"].data_vars}
+    assert [*result["posterior"].data_vars] == ["power"]
+    assert {*other["posterior"].data_vars} == {"x", "power"}
     np.testing.assert_array_equal(whole(result, "power")[:, :200], whole(first, "power")[:, :200])
 
 
@@ -323,6 +341,20 @@ def test_a_run_that_ended_while_tuning_resumes(quick, tmp_path):
     with pytest.raises(SystemExit):
         sample(callback=leave, **kwargs)
     assert sample(resume=tmp_path / "run.nc", **kwargs).attrs["burnin_target_met"] == 1
+
+
+def test_the_draft_of_a_job_killed_while_writing_is_removed(quick, tmp_path, monkeypatch):
+    kwargs = quick | {"target": 0.2, "search": False}
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", lambda _: os._exit(9))
+        for name in ("run[1].nc", "run1.nc"):
+            job = partial(sample, checkpoint=tmp_path / name, **kwargs)
+            (process := multiprocessing.get_context("fork").Process(target=job)).start()
+            process.join()
+    assert len([*tmp_path.glob(".*/*.nc")]) == 2
+    sample(checkpoint=tmp_path / "run[1].nc", **kwargs)
+    assert [draft.name for draft in tmp_path.glob(".*/*")] == ["run1.nc"]
+    assert len([*tmp_path.iterdir()]) == 2
 
 
 def test_an_older_file_is_never_overwritten(quick, tmp_path):
