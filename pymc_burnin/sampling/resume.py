@@ -28,7 +28,9 @@ COMPARED_DRAWS = 4
 AGREEING = 0.25
 # What rounding can do to a log density, which is a long sum that can cancel.
 DOUBLE_ROUNDING, SINGLE_ROUNDING = 1e-8, 1e-4
-FINGERPRINT, HIDDEN = "burnin_fingerprint", "burnin_hidden"
+# The posterior's attrs by which a later run knows the model, the variables that are stored only for
+# its sake, and the `target_accept` (or 0) of a run that had to start again.
+FINGERPRINT, HIDDEN, RETUNED = "burnin_fingerprint", "burnin_hidden", "burnin_retuned"
 
 
 def take_up(resume: Any, frontend: Frontend) -> tuple[Settings, Earlier]:
@@ -55,7 +57,8 @@ def take_up(resume: Any, frontend: Frontend) -> tuple[Settings, Earlier]:
     if tuned:
         _check_values(groups, past, settings)
         # What an earlier run recorded of itself will not hold for the longer one.
-        draws.attrs = {k: v for k, v in draws.attrs.items() if not k.startswith("burnin_")}
+        stale = {name for name in draws.attrs if name.startswith("burnin_")} - {RETUNED}
+        draws.attrs = {name: value for name, value in draws.attrs.items() if name not in stale}
 
     asked = settings.options["idata_kwargs"] or {}
     held: dict[str, Any] = {n: list(groups.pop(n)) for n in LOG_DENSITIES if n in groups}
@@ -64,12 +67,18 @@ def take_up(resume: Any, frontend: Frontend) -> tuple[Settings, Earlier]:
     options: dict[str, Any] = {"idata_kwargs": held | asked}
     if given.get("var_names") is None and stored != settings.names:
         options["var_names"] = stored
-    if tuned and not given.get("tune") and "tuning_steps" in draws.attrs:
-        options["tune"] = int(draws.attrs["tuning_steps"])
+    # What an earlier run had to mend stays mended, though the call that began it is repeated.
+    if (
+        tuned
+        and "tuning_steps" in draws.attrs
+        and (RETUNED in draws.attrs or not given.get("tune"))
+    ):
+        options["tune"] = max(int(draws.attrs["tuning_steps"]), given.get("tune") or 0)
     if given.get("nuts_sampler") is None and draws.attrs.get("inference_library") == "pymc":
         options["nuts_sampler"] = "pymc"
-    accept, rates = None, statistic(groups, *ACCEPTANCE)
-    if rates is not None and given.get("step") is None and "target_accept" not in settings.nuts:
+    accept, rates = float(draws.attrs.get(RETUNED, 0)), statistic(groups, *ACCEPTANCE)
+    left_open = given.get("step") is None and "target_accept" not in settings.nuts
+    if rates is not None and left_open and not accept:
         accept = float(np.clip(np.nanmean(rates), 0.8, 0.999))
     # The same seed as before must not repeat the same random numbers.
     rng = np.random.default_rng([int(settings.rng.integers(2**63)), _checksum(past, model)])
@@ -84,11 +93,6 @@ def fingerprint(groups: Groups, frontend: Frontend, settings: Settings) -> dict[
     last = frontend.to_sampler(groups["posterior"].isel(chain=[0], draw=[-1]))
     density = settings.points.log_density(settings.points.last(last))
     return {} if density is None else {FINGERPRINT: [_checksum(last, settings.model), *density]}
-
-
-def hidden_names(settings: Settings) -> dict[str, Any]:
-    """Return an attr by which `take_up` tells what a checkpoint holds only for its sake."""
-    return {HIDDEN: json.dumps(settings.hidden)} if settings.hidden else {}
 
 
 def _check_variables(draws: xr.Dataset, settings: Settings, chosen: bool) -> None:

@@ -1,5 +1,6 @@
 """The loop shared by `sample` and `plan`: draw, check, mend, and draw again."""
 
+import json
 import logging
 import math
 import sys
@@ -22,7 +23,7 @@ from pymc_burnin.sampling.groups import Groups, count_draws, join, split
 from pymc_burnin.sampling.guard import Guard
 from pymc_burnin.sampling.mending import Mender
 from pymc_burnin.sampling.progress import Bar, Pace
-from pymc_burnin.sampling.resume import fingerprint, hidden_names, take_up
+from pymc_burnin.sampling.resume import HIDDEN, RETUNED, fingerprint, take_up
 from pymc_burnin.sampling.settings import Settings
 from pymc_burnin.search import Search
 
@@ -55,7 +56,7 @@ class Run:
         self.notes += self._earlier.notes
         self._bar = Bar(goal.target, shown=bool(options["progressbar"]) and not options["quiet"])
         self._searches, self._mender = search, Mender(goal.target, retune=retune)
-        self._stop = Stop.ERROR
+        self._stop, self._restarted = Stop.ERROR, False
         self.last = self._saved = Check(self._earlier.trace, self._earlier.burnin)
         self._start(self.settings, self._earlier)
         self._started = time.perf_counter()
@@ -92,7 +93,8 @@ class Run:
         """Return the groups and attrs of a result or a checkpoint."""
         groups, attrs = check.assemble(n0, record | {"target": self.goal.storable()})
         groups["posterior"].attrs["sampling_time"] = self._earlier.seconds + self._seconds()
-        groups["posterior"].attrs |= hidden_names(self.settings)
+        if hidden := self.settings.hidden:
+            groups["posterior"].attrs[HIDDEN] = json.dumps(hidden)
         return groups, self._earlier.attrs | attrs
 
     def explain(self) -> str:
@@ -163,6 +165,8 @@ class Run:
         had = last.draws if last.burnin is earlier.burnin else 0  # A restart counts from 0.
         if length - chains.tune > max(had - held, 0) or (length and not last.draws):
             made = self.frontend.to_caller(chains.collect(length))
+            if self._restarted and "posterior" in made:
+                made["posterior"].attrs[RETUNED] = self.settings.target_accept
             last = Check(join(earlier.trace, made), earlier.burnin)
         return replace(last, groups=last.groups | chains.unfinished)
 
@@ -198,6 +202,7 @@ class Run:
             settings = replace(settings, past=self.frontend.to_sampler(early["posterior"]))
         self.chains.close()
         self._start(replace(settings, resumed=False), earlier)
+        self._restarted = True
         self._say(f"After {check.draws:,} draws a chain, which count as burn-in: {reason}.")
 
     def _save(self, gather: Callable[[], Check]) -> None:

@@ -36,8 +36,8 @@ class Settings:
     """Earlier draws of the free variables. Each chain starts at its last one."""
     resumed: bool = False
     """Whether the new draws will follow on from ``past`` in one trace."""
-    target_accept: float | None = None
-    """Overrides that of every NUTS or HMC step."""
+    target_accept: float = 0.0
+    """The least that any NUTS or HMC step may aim for."""
     compiled: dict[str, Any] = field(default_factory=dict)
     """Shared by all restarts of a run."""
 
@@ -67,8 +67,9 @@ class Settings:
     @property
     def nuts(self) -> dict[str, Any]:
         """A copy of the arguments of NUTS."""
-        accept = {} if self.target_accept is None else {"target_accept": self.target_accept}
-        return {**self.step_kwargs.get("nuts", {}), **accept}
+        given = dict(self.step_kwargs.get("nuts", {}))
+        raised = self.target_accept > given.get("target_accept", 0)
+        return given | {"target_accept": self.target_accept} if raised else given
 
     def asked_for(self, groups: Groups) -> Groups:
         """Leave out what the caller did not ask for."""

@@ -13,10 +13,10 @@ Point = dict[str, Any]
 Iteration = tuple[Point, list[dict[str, Any]]]
 
 
-def reset_step(step: Any, target_accept: float | None) -> None:
+def reset_step(step: Any, target_accept: float) -> None:
     """Make a step tune afresh, even if an earlier run has used it."""
     for leaf in flatten_steps(step):
-        if target_accept is not None and isinstance(leaf, BaseHMC):
+        if isinstance(leaf, BaseHMC) and target_accept > leaf.target_accept:
             leaf.target_accept = target_accept
             # The other arguments are the defaults of NUTS.
             leaf.step_adapt = DualAverageAdaptation(leaf.step_size, target_accept, 0.05, 0.75, 10)
@@ -27,7 +27,7 @@ def reset_step(step: Any, target_accept: float | None) -> None:
 
 
 def walk(
-    step: Any, start: Point, rng: Any, tune: int, draws: int, accept: float | None, rewind: bool
+    step: Any, start: Point, rng: Any, tune: int, draws: int, accept: float, rewind: bool
 ) -> Iterator[Iteration]:
     """Yield a chain's iterations, without end. ``rewind`` returns to the start once tuned."""
     step.setup_chain(rng, tune, draws)

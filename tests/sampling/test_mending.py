@@ -55,6 +55,20 @@ def test_a_resumed_trace_of_a_bad_kernel_is_set_aside(reckless):
     assert result.attrs["burnin_target_met"] == 1
 
 
+@pytest.mark.filterwarnings("error::pymc_burnin.BurninWarning")
+@pytest.mark.parametrize(("asked", "least", "most"), [(0.6, 0.92, 0.985), (0.999, 0.99, 1)])
+def test_the_same_call_resumes_with_the_kernel_that_was_mended(reckless, whole, asked, least, most):
+    with pytest.warns(BurninWarning, match=r"again with target_accept=0\.95"):
+        first = sample(**reckless | {"target": 0.1})
+    step = pm.NUTS(target_accept=asked, Emax=2, model=reckless["model"])
+    result = first
+    for more in (300, 600):  # The second shows that the record is handed on.
+        draws = first["posterior"].sizes["draw"] + more
+        result = sample(draws, resume=result, **reckless | {"target": 0.2, "step": step})
+        assert least < result["sample_stats"]["acceptance_rate"][:, -300:].mean() < most
+    assert whole(result).shape[1] == whole(first).shape[1] + 600
+
+
 @pytest.mark.parametrize("scaling", [1e-3, 1e5])
 def test_poor_tuning_is_met_with_a_longer_warm_up(quick, normal, scaling):
     kwargs = quick | {"step": pm.Metropolis(scaling=scaling, model=normal), "tune": 10}
@@ -64,6 +78,9 @@ def test_poor_tuning_is_met_with_a_longer_warm_up(quick, normal, scaling):
     assert result["posterior"].attrs["tuning_steps"] >= 1000
     assert 0.05 < result["sample_stats"]["accepted"].mean() < 0.7
     assert result["posterior"]["x"].mean() == pytest.approx(3, abs=3 * 0.05 * 2)
+    held = result["posterior"].sizes["draw"]
+    longer = sample(held + 200, target=0.2, search=False, resume=result, **kwargs)
+    assert 0.05 < longer["sample_stats"]["accepted"][:, -200:].mean() < 0.7
 
 
 def test_a_failure_while_tuning_again_leaves_the_first_draws(reckless, whole):
