@@ -98,15 +98,15 @@ class Diagnosis:
             f for f in assessment.findings if not f.of_one_column or reported[f.column]
         ]
         judged = judge(search, whole, assessment.mean, assessment.sd, assessment.rmse, self.n0)
-        missed = judged.problem if search else recorded_mode(whole)
+        missed = judged.problem if search and not search.failure else recorded_mode(whole)
         # Nobody has a PyMC model of another program's file.
         foreign = FILE_ROW in whole.dataset.coords
         self.searched = judged.line if search or not (missed or foreign) else None
-        self._missed = [] if missed is None else [missed]
+        self.missed = [] if missed is None else [missed]
         self.notes = [*whole.notes, *judged.notes]
 
         voiding = [f.evidence.status for f in self.findings if f.voids_run]
-        voiding += [problem.status for problem in self._missed]
+        voiding += [problem.status for problem in self.missed]
         self.void = min(voiding, key=list(Status).index, default=None)
         every = [*voiding, *(finding.evidence.status for finding in self.findings)]
         self.status = min(every, key=list(Status).index, default=Status.OK)
@@ -116,7 +116,7 @@ class Diagnosis:
     @cached_property
     def problems(self) -> list[Problem]:
         """Every reason why a bound is withheld, the leading one first."""
-        worded = describe(self.findings, self.whole, self._remedy) + self._missed
+        worded = describe(self.findings, self.whole, self._remedy) + self.missed
         return sorted(worded, key=lambda problem: list(Status).index(problem.status))
 
     @property
@@ -232,7 +232,7 @@ class Diagnosis:
     @property
     def usable(self) -> Assessment:
         """The assessment for further estimates, which has no cut to offer if a mode was missed."""
-        return replace(self.assessment, run=None) if self._missed else self.assessment
+        return replace(self.assessment, run=None) if self.missed else self.assessment
 
     @property
     def columns(self) -> Array:

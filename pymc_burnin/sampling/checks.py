@@ -83,7 +83,7 @@ class Check:
                 parts.append(f"It has {counted}, whose bias more draws will not shrink.")
                 parts.append("Reparameterise, or raise target_accept.")
         parts += sentences(self.found.problems if self.found else [])
-        if self.found and self.found.status is Status.MISSED_MODE:
+        if self.found and self.found.search and self.found.status is Status.MISSED_MODE:
             parts.append("pb.diagnose(trace, model=model).problems[0] is that problem.")
         for error in [error for error in errors if not isinstance(error, KeyboardInterrupt)][:1]:
             parts.append(f"The cause:\n{''.join(traceback.format_exception(error))}")

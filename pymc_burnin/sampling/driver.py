@@ -16,8 +16,8 @@ from pymc_burnin.sampling.checks import Check, Stop
 from pymc_burnin.sampling.goal import Goal
 from pymc_burnin.sampling.groups import Groups, as_result, read_groups
 from pymc_burnin.sampling.nutpie_chains import NutpieChains
-from pymc_burnin.sampling.resume import fingerprint
 from pymc_burnin.sampling.run import Run
+from pymc_burnin.sampling.same_model import fingerprint
 from pymc_burnin.sampling.settings import LOG_DENSITIES
 
 
@@ -131,10 +131,9 @@ def _hand_over(run: Run) -> Any:
     groups, attrs = run.assemble(check, check.n0, **record)
     for name, group in added.items():
         groups[name] = groups[name].assign(group) if name in groups else group
-    if found is not None and status is Status.MISSED_MODE:
-        # A later diagnosis may not be given the model, and could not see this in the draws.
-        groups["posterior"].attrs[MISSED_MODE] = found.problems[0].evidence
-        groups["posterior"].attrs[MISSED_MODE_REMEDY] = found.problems[0].remedy
+    # A later diagnosis may not be given the model, and could not see this in the draws.
+    for mode in found.missed if found else ():
+        groups["posterior"].attrs |= {MISSED_MODE: mode.evidence, MISSED_MODE_REMEDY: mode.remedy}
     with run.guard.attempt():
         groups["posterior"].attrs |= fingerprint(groups, run.frontend, run.settings)
     if run.checkpoint:

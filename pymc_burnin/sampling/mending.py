@@ -56,7 +56,7 @@ class Mender:
         if found.search and found.status is Status.MISSED_MODE:
             self._moves += 1
             return move_to_main_mode(found.search, settings) if self._moves <= MOST_TRIES else None
-        if not self._retune:
+        if not self._retune or found.missed:  # No warm-up reaches another mode.
             return None
         gross = any(problem.status is Status.DIVERGENCES for problem in found.problems)
         usual = settings.nuts.get("target_accept", 0) < TARGET_ACCEPTS[0]

@@ -12,6 +12,7 @@ from typing import Any
 
 from pymc_burnin.report.diagnosis import Diagnosis
 from pymc_burnin.report.problems import Status
+from pymc_burnin.report.recorded import forget_mode
 from pymc_burnin.sampling import searching, stopping
 from pymc_burnin.sampling.chains import start_chains
 from pymc_burnin.sampling.checkpoint import Checkpoint
@@ -23,7 +24,8 @@ from pymc_burnin.sampling.groups import Groups, count_draws, join, split
 from pymc_burnin.sampling.guard import Guard
 from pymc_burnin.sampling.mending import Mender
 from pymc_burnin.sampling.progress import Bar, Pace
-from pymc_burnin.sampling.resume import HIDDEN, RETUNED, fingerprint, take_up
+from pymc_burnin.sampling.resume import HIDDEN, RETUNED, take_up
+from pymc_burnin.sampling.same_model import fingerprint
 from pymc_burnin.sampling.settings import Settings
 from pymc_burnin.search import Search
 
@@ -179,6 +181,8 @@ class Run:
         if self._searches and self._search is None and seen.sound:
             self._bar.show_search()
             self._search = searching.search_from(check.groups, alone, self.settings, self.frontend)
+            if not self._search.failure:  # It has the say over that of an earlier run.
+                forget_mode(check.groups["posterior"], self._earlier.trace.get("posterior"))
         self._history.append(seen)
         if self._judge(alone).status is Status.MISSED_MODE:
             return True

@@ -7,6 +7,7 @@ import pytest
 from pymc_burnin import plan, sample
 from pymc_burnin.report.diagnose import examine
 from pymc_burnin.report.problems import BurninWarning, NoAnswerError
+from pymc_burnin.sampling import searching
 
 
 @pytest.fixture(scope="module")
@@ -111,6 +112,20 @@ def test_a_missed_mode_ends_the_run_at_the_first_check():
     with pytest.raises(NoAnswerError, match="Missed mode"):
         plan(target=0.01, **kwargs)
     assert sample(target=0.1, search=False, **kwargs).attrs["burnin_target_met"] == 1
+
+
+def test_a_missed_mode_is_remembered_until_a_search_clears_it(quick, monkeypatch):
+    first = sample(target=0.2, search=False, initvals={"x": 1e3}, **quick | {"tune": 0})
+    first["posterior"].attrs["burnin_missed_mode"] = "There is one at 12."
+    cleared = sample(target=0.03, resume=first, **quick)
+    assert (cleared.attrs["burnin_target_met"], examine(cleared).status) == (1, "ok")
+    assert cleared["posterior"].sizes["draw"] > first["posterior"].sizes["draw"]
+
+    monkeypatch.setattr(searching, "search_modes", None)  # Any search now fails.
+    for search in (False, True):
+        with pytest.warns(BurninWarning, match="gave up.*There is one at 12"):
+            result = sample(target=0.2, resume=first, search=search, **quick)
+        assert (result.attrs["burnin_target_met"], examine(result).status) == (0, "missed mode")
 
 
 @pytest.mark.parametrize("sampler", ["pymc", "nutpie"])

@@ -40,6 +40,7 @@ def test_a_model_that_nutpie_reorders_is_resumed_and_searched(nutpie, monkeypatc
         # A default start would go to the heavier mode, and never leave it.
         pm.NormalMixture("x", [0.7, 0.3], mu=[0, 200], sigma=1)
         short = sample(target=0.2, initvals={"x": 200}, **kwargs)
+        del short["posterior"].attrs["burnin_missed_mode"]  # Or the run would end at once.
         longer = sample(target=0.025, resume=short, search=False, retune=False, **kwargs)
     assert short.attrs["burnin_status"] == "missed mode"
     before, after = (result["posterior"]["x"].values for result in (short, longer))
