@@ -58,7 +58,7 @@ def read_trace(
     ensemble = sampler.is_ensemble(groups.origin)
     record = SamplerRecord(markov, sampler.failures(stats), adapting, ensemble, len(hidden))
     aside = {name: whole.variables[name].isel(unpadded, missing_dims="ignore") for name in ignored}
-    return Trace(draws, hidden, record, notes, aside, left_out, stats)
+    return Trace(draws, hidden, record, notes, aside, left_out, stats, groups.origin)
 
 
 def of_same_draws(stats: xr.Dataset, draws: xr.Dataset) -> xr.Dataset:

@@ -30,6 +30,7 @@ class Trace:
     ignored: Mapping[str, Any] = field(default_factory=dict)  # what the user left out
     left_out: Sequence[Hashable] = ()  # variables that hold no number for each draw
     stats: xr.Dataset = field(default_factory=xr.Dataset)  # the sampler's, for these draws
+    origin: Mapping[Any, Any] = field(default_factory=dict)  # the posterior's attrs
 
     @cached_property
     def layout(self) -> dict[Hashable, tuple[slice, dict[Hashable, int]]]:

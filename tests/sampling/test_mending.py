@@ -108,7 +108,11 @@ def test_a_missed_mode_ends_the_run_at_the_first_check():
     with pytest.warns(BurninWarning, match="gave up.* at 500 draws.*Missed mode"):
         result = sample(target=0.001, **kwargs)
     assert (result.attrs["burnin_status"], result.attrs["burnin_target_met"]) == ("missed mode", 0)
-    assert np.isinf(examine(result).rmse_bound["x"])
+    result["prior"] = result["predictions"] = result["posterior"].to_dataset().drop_attrs()
+    for group in ("posterior", "predictions"):
+        assert np.isinf(examine(result, group=group).rmse_bound["x"])
+    assert examine(result["posterior"].to_dataset()).status == "missed mode"
+    assert examine(result, group="prior").status == "ok"
     with pytest.raises(NoAnswerError, match="Missed mode"):
         plan(target=0.01, **kwargs)
     assert sample(target=0.1, search=False, **kwargs).attrs["burnin_target_met"] == 1
