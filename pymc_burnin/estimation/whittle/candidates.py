@@ -70,7 +70,7 @@ def candidates(grid: Frequencies, chains: int, count: int) -> Candidates:
     inside = slow[:few] - round(np.log(2) / 2 / STEP)
     slowest = np.concatenate([slowest, slowest[slow], slowest[inside]])
     times = np.column_stack([np.ones_like(slowest), slowest, slowest**2])
-    return Candidates(gaps.size, 1 / power, np.log(power), log_prior, times)
+    return Candidates(gaps.size, 1 / power, np.log(power, out=power), log_prior, times)
 
 
 @lru_cache(maxsize=4)
