@@ -11,7 +11,7 @@ MODE_RECORD = MISSED_MODE, MISSED_MODE_REMEDY = "burnin_missed_mode", "burnin_mi
 
 def recorded_mode(trace: Trace) -> Problem | None:
     """Return the mode that was found to be missed while these draws were made."""
-    attrs = trace.origin
+    attrs = {**trace.origin, **trace.dataset.attrs}
     if MISSED_MODE not in attrs:
         return None
     evidence, remedy = str(attrs[MISSED_MODE]), str(attrs.get(MISSED_MODE_REMEDY, ""))

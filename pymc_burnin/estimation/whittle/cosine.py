@@ -12,7 +12,7 @@ from pymc_burnin.estimation.columns import Array, each
 BIN_GROWTH = 2**0.5
 # This many frequencies fix a bin's power to 7% in one chain, so long chains keep an even sample.
 MAX_BIN_FREQUENCIES = 400
-# From about this length SciPy's DCT is three times as slow as Makhoul's (1980) route, by its FFT.
+# From about this length SciPy's DCT is nearly twice as slow as Makhoul's (1980) route, by its FFT.
 LONG_CHAIN = 15_000
 
 
