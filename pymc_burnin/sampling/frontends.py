@@ -48,13 +48,13 @@ class Bambi(Frontend):
             raise ValueError(f"inference_method={sampler!r} does not draw a Markov chain.")
         self._offsets = [rv.name for rv in model.free_RVs if rv.name.endswith("_offset")]
         left_out = {var.name for var in model.deterministics} & {*spec.family.likelihood.params}
-        left_out.update(self._offsets if given.get("omit_offsets", True) else [])
+        omit_offsets = given.pop("omit_offsets", None)
+        left_out.update(self._offsets if omit_offsets is None or omit_offsets else [])
         names = [rv.name for rv in model.unobserved_RVs if rv.name not in left_out]
         defaults = {"tune": 1000, "n_init": 50_000, "nuts_sampler": sampler, "var_names": names}
         if given.get("resume") is not None:  # The trace has the say in what was left open.
             defaults = {} if sampler == "pymc" else {"nuts_sampler": sampler}
-            defaults |= {"var_names": names} if "omit_offsets" in given else {}
-        given.pop("omit_offsets", None)
+            defaults |= {} if omit_offsets is None else {"var_names": names}
         super().__init__(defaults | given | {"model": model})
 
     def to_caller(self, groups: Groups) -> Groups:

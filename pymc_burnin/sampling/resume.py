@@ -37,7 +37,7 @@ def take_up(resume: Any, frontend: Frontend) -> tuple[Settings, Earlier]:
     options = _contents(groups, draws, settings)
     if tuned:
         draws = groups["posterior"] = frontend.complete(draws)
-    same_model.check_variables(draws, settings, given.get("var_names") is not None)
+    same_model.check_variables(draws, settings)
     same_model.check_data(groups, settings.model)
     past = frontend.to_sampler(draws) if tuned else draws
     if tuned:

@@ -37,9 +37,9 @@ def fingerprint(groups: Groups, frontend: Frontend, settings: Settings) -> dict[
     return {} if density is None else {FINGERPRINT: [checksum(last, settings.model), *density]}
 
 
-def check_variables(draws: xr.Dataset, settings: Settings, chosen: bool) -> None:
+def check_variables(draws: xr.Dataset, settings: Settings) -> None:
     model = settings.model
-    needed = [rv.name for rv in model.free_RVs] + (settings.names if chosen else [])
+    needed = [rv.name for rv in model.free_RVs] + (settings.options["var_names"] or [])
     if missing := [name for name in dict.fromkeys(needed) if name not in draws]:
         refuse(f"it lacks {missing}. It is from another model, or var_names left them out")
     known = {var.name for var in (*model.unobserved_RVs, *model.value_vars)}
