@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from pymc_burnin.sampling.planning import Plan as Plan
     from pymc_burnin.sampling.planning import plan as plan
 
-__version__ = "0.3.3"
+__version__ = "0.3.4"
 
 # Names load on first use, so that importing the package costs neither PyMC nor a plotting library.
 _EXPORTS = {

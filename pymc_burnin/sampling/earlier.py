@@ -10,7 +10,7 @@ from pymc_burnin.adapters.groups import opened, with_draw
 from pymc_burnin.adapters.padding import without_padding
 from pymc_burnin.adapters.sampler import is_markov
 from pymc_burnin.adapters.selection import of_same_draws
-from pymc_burnin.sampling.groups import DRAWN, Groups, count_draws, read_groups, set_aside
+from pymc_burnin.sampling.groups import DRAWN, Groups, count_draws, read_groups, with_unfinished
 from pymc_burnin.sampling.labels import with_model_labels
 
 
@@ -51,7 +51,7 @@ def read_earlier(resume: Any, model: Any) -> Earlier:
         chains, draws = (trace["posterior"].sizes[dim] for dim in SAMPLE_DIMS)
         notes.append(f"Some chains of the trace end early: {chains} go on from {draws:,} draws.")
         if draws < posterior.sizes["draw"]:
-            trace |= set_aside({"posterior": posterior.isel(draw=slice(draws, None))}, "unfinished")
+            trace = with_unfinished(trace, {"posterior": posterior.isel(draw=slice(draws, None))})
     if count_draws(burnin) and burnin["posterior"].sizes["chain"] != drawn[0].sizes["chain"]:
         refuse("its burn-in has other chains. Select them in every group, with isel(chain=...)")
     seconds = origin.get("sampling_time", 0.0)

@@ -107,5 +107,4 @@ class FreshRuns:
         if alone or (chains == self._settings.chains and length > self.done[0]):
             self._groups, self.done = made, [length] * chains
         else:
-            drawn = {name: made[name] for name in groups.DRAWN if name in made}
-            self.unfinished = groups.set_aside(drawn, "unfinished")
+            self.unfinished = {name: made[name] for name in groups.DRAWN if name in made}

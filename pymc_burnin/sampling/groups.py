@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -128,6 +129,16 @@ def set_aside(groups: Groups, prefix: str) -> Groups:
         for name, group in groups.items()
         if name in DRAWN or group.sizes["draw"]
     }
+
+
+def with_unfinished(groups: Groups, unfinished: Groups) -> Groups:
+    """Add draws that fit no trace. Those of an earlier failure get a number, and so are kept."""
+    if not unfinished:
+        return groups
+    number = next(n for n in count(1) if f"unfinished_{n}_posterior" not in groups)
+    older = {f"unfinished_{name}": f"unfinished_{number}_{name}" for name in DRAWN}
+    kept = {older.get(name, name): group for name, group in groups.items()}
+    return kept | set_aside(unfinished, "unfinished")
 
 
 def statistic(groups: Groups, *names: str) -> Any:

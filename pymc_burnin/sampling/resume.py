@@ -13,7 +13,7 @@ from pymc_burnin.report.recorded import MODE_RECORD
 from pymc_burnin.sampling import same_model
 from pymc_burnin.sampling.earlier import Earlier, read_earlier, refuse
 from pymc_burnin.sampling.frontends import Frontend
-from pymc_burnin.sampling.groups import Groups, count_draws, statistic
+from pymc_burnin.sampling.groups import Groups, count_draws, drop_variables, statistic
 from pymc_burnin.sampling.settings import LOG_DENSITIES, Settings, read_settings
 
 # Attrs of the posterior: the variables that are stored only so that the run can go on, and the
@@ -52,7 +52,16 @@ def take_up(resume: Any, frontend: Frontend) -> tuple[Settings, Earlier]:
     # The same seed as before must not repeat the same random numbers.
     seed = [int(settings.rng.integers(2**63)), same_model.checksum(past, settings.model)]
     settings = replace(settings, past=past, resumed=tuned, rng=np.random.default_rng(seed))
-    return settings.with_options(**options), earlier if tuned else replace(earlier, trace={})
+    settings = settings.with_options(**options)
+    return settings, _stored(earlier if tuned else replace(earlier, trace={}), settings)
+
+
+def _stored(earlier: Earlier, settings: Settings) -> Earlier:
+    """Leave out the deterministics that ``var_names`` does, as they will get no new draws."""
+    unasked = [*{var.name for var in settings.model.deterministics} - {*settings.names}]
+    trace = drop_variables(earlier.trace, unasked, "posterior")
+    burnin = drop_variables(earlier.burnin, unasked, "posterior")
+    return replace(earlier, trace=trace, burnin=burnin)
 
 
 def _contents(groups: Groups, draws: xr.Dataset, settings: Settings) -> dict[str, Any]:
@@ -62,7 +71,8 @@ def _contents(groups: Groups, draws: xr.Dataset, settings: Settings) -> dict[str
     if "unconstrained_posterior" in groups or not {*draws} <= {*model.named_vars}:
         held["include_transformed"] = True
     options: dict[str, Any] = {"idata_kwargs": held | (settings.options["idata_kwargs"] or {})}
-    shown = {*draws} - {*json.loads(draws.attrs.get(HIDDEN, "[]"))}
+    hidden = groups.get("posterior", draws).attrs.get(HIDDEN, "[]")
+    shown = {*draws} - {*json.loads(hidden)}
     names = [rv.name for rv in model.unobserved_RVs if rv.name in shown]
     if settings.options["var_names"] is None and names != settings.names:
         options["var_names"] = names

@@ -20,7 +20,7 @@ from pymc_burnin.sampling.checks import Check, Stop
 from pymc_burnin.sampling.earlier import Earlier
 from pymc_burnin.sampling.frontends import read_frontend
 from pymc_burnin.sampling.goal import Goal
-from pymc_burnin.sampling.groups import Groups, count_draws, join, split
+from pymc_burnin.sampling.groups import Groups, count_draws, join, split, with_unfinished
 from pymc_burnin.sampling.guard import Guard
 from pymc_burnin.sampling.mending import Mender
 from pymc_burnin.sampling.progress import Bar, Pace
@@ -170,7 +170,7 @@ class Run:
             if self._restarted and "posterior" in made:
                 made["posterior"].attrs[RETUNED] = self.settings.target_accept
             last = Check(join(earlier.trace, made), earlier.burnin)
-        return replace(last, groups=last.groups | chains.unfinished)
+        return replace(last, groups=with_unfinished(last.groups, chains.unfinished))
 
     def _check(self) -> bool:
         """Diagnose the draws, search the model if that is due, and say whether to give up."""

@@ -101,6 +101,18 @@ def test_a_fresh_run_that_is_cut_short_is_kept_beside_the_last_whole_one(far, no
     assert result["unfinished_posterior"].sizes == {"chain": 1, "unfinished_draw": 300}
 
 
+def test_a_second_failure_keeps_the_unfinished_draws_of_the_first(far, normal):
+    result = None
+    for draws_before_failure in (2 * 250 + 50 + 300, 50 + 120):
+        once = iter([lambda: 1 / 0])
+        step = failing(normal, lambda once=once: next(once, int)(), draws_before_failure)
+        with pytest.warns(BurninWarning, match="unfinished_posterior"):
+            result = sample(resume=result, **far | {"step": step, "max_draws": 1000})
+    assert result["unfinished_posterior"].sizes["unfinished_draw"] == 120
+    assert result["unfinished_1_posterior"].sizes["unfinished_draw"] == 300
+    assert result["unfinished_1_sample_stats"].sizes["unfinished_draw"] == 300
+
+
 def test_a_first_fresh_run_that_fails_gives_the_chains_that_it_made(far, normal, whole):
     with pytest.warns(BurninWarning, match="ZeroDivisionError"):
         result = sample(**far | {"step": failing(normal, lambda: 1 / 0, 250 + 50 + 150)})

@@ -150,6 +150,20 @@ def test_chains_that_nutpie_padded_go_on_from_their_common_length(square):
     np.testing.assert_array_equal(result["unfinished_posterior"]["x"][0], before[0, 250:])
 
 
+def test_unfinished_draws_outlast_a_second_interruption(square):
+    model, trace = square
+    kwargs = {"target": 0.2, "model": model, "search": False, **QUIET}
+    later = []
+    for draws in (300, 400):
+        lengths = xr.DataArray([draws, draws - 50, draws], dims="chain")
+        later.insert(0, trace["posterior"]["x"][0, draws - 50 :])
+        trace = with_posterior(trace, lambda made, n=lengths: made.where(made["draw"] < n))
+        with pytest.warns(BurninWarning, match="end early"):
+            trace = sample(draws + 100, resume=trace, **kwargs)
+    for name, values in zip(("unfinished", "unfinished_1"), later, strict=True):
+        np.testing.assert_array_equal(trace[f"{name}_posterior"]["x"][0], values)
+
+
 def test_draws_without_a_recorded_density_are_not_taken_for_burn_in(square):
     model, trace = square
     bare = trace.drop_nodes("sample_stats")
@@ -332,15 +346,27 @@ def test_transformed_draws_are_extended_too(model, sampler, group, nutpie):
     np.testing.assert_allclose(np.exp(result[group]["scale_log__"]), result["posterior"]["scale"])
 
 
-def test_a_run_that_ended_while_tuning_resumes(quick, tmp_path):
+@pytest.mark.parametrize("var_names", [None, ["power"]])
+def test_a_run_that_ended_while_tuning_resumes(tmp_path, var_names):
     def leave(trace, draw):
         if (draw.chain, draw.draw_idx) == (1, 30):
             sys.exit(3)
 
-    kwargs = quick | {"target": 0.1, "search": False, "checkpoint": tmp_path / "run.nc"}
-    with pytest.raises(SystemExit):
-        sample(callback=leave, **kwargs)
-    assert sample(resume=tmp_path / "run.nc", **kwargs).attrs["burnin_target_met"] == 1
+    kwargs = {"target": 0.1, "search": False, "checkpoint": tmp_path / "run.nc", **QUIET}
+    with regression():
+        with pytest.raises(SystemExit):
+            sample(callback=leave, var_names=var_names, **kwargs)
+        result = sample(resume=tmp_path / "run.nc", **kwargs)
+    assert result.attrs["burnin_target_met"] == 1
+    assert {*result["posterior"].data_vars} == {*(var_names or ["x", "noise", "power"])}
+
+
+@pytest.mark.parametrize("draws", [200, 300])
+def test_var_names_chooses_among_the_variables_of_a_resumed_trace(fitted, draws):
+    model, trace = fitted
+    result = sample(draws, target=0.3, resume=trace, var_names="x", model=model, **QUIET)
+    assert result["posterior"].sizes["draw"] + result.attrs["burnin_n0"] == draws
+    assert [[*result[name].data_vars] for name in ("posterior", "burnin_posterior")] == [["x"]] * 2
 
 
 def test_the_draft_of_a_job_killed_while_writing_is_removed(quick, tmp_path, monkeypatch):
