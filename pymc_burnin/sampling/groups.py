@@ -75,13 +75,19 @@ def drop_variables(groups: Groups, names: list[str], kind: str) -> Groups:
 
 def join(early: Groups, late: Groups) -> Groups:
     """Append the draws of ``late``. In all else, labels included, ``early`` has the say."""
-    both = [name for name in DRAWN if name in early and name in late]
-    return late | early | {name: _append(early[name], late[name], name) for name in both}
+    joined = late | early
+    if not count_draws(early) or "posterior" not in late:
+        return joined | {name: late[name] for name in DRAWN if name in late}
+    # nutpie keeps the transformed variables in a group of their own, and PyMC in the posterior.
+    values = late["posterior"].assign(late.get("unconstrained_posterior", {}))
+    new = {"sample_stats": late.get("sample_stats") or values[["draw"]]}
+    joined |= {n: _append(early[n], new.get(n, values), n) for n in DRAWN if n in early}
+    if not (early.get("unconstrained_posterior") and joined["unconstrained_posterior"]):
+        joined.pop("unconstrained_posterior", None)  # It would cover only part of the draws.
+    return joined
 
 
 def _append(early: xr.Dataset, late: xr.Dataset, group: str) -> xr.Dataset:
-    if not early.sizes["draw"]:
-        return late
     # Another sampler has other statistics, and may not store the transformed variables.
     names = [*early, *late] if group == "sample_stats" else [name for name in early if name in late]
     variables = {}

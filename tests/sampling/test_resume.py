@@ -339,11 +339,22 @@ def test_a_matrix_with_one_dimension_twice_is_sampled_and_resumed(sampler, tmp_p
 @pytest.mark.parametrize(
     ("sampler", "group"), [("pymc", "posterior"), ("nutpie", "unconstrained_posterior")]
 )
-def test_transformed_draws_are_extended_too(model, sampler, group, nutpie):
+@pytest.mark.parametrize("then", ["pymc", "nutpie"])
+def test_transformed_draws_are_extended_where_the_trace_has_them(
+    model, sampler, group, then, nutpie
+):
     kwargs = {"model": model, "nuts_sampler": sampler, **QUIET}
     first = pm.sample(100, tune=200, idata_kwargs={"include_transformed": True}, **kwargs)
-    result = sample(300, target=0.2, resume=first, search=False, **kwargs)
+    result = sample(300, target=0.2, resume=first, search=False, **kwargs | {"nuts_sampler": then})
     np.testing.assert_allclose(np.exp(result[group]["scale_log__"]), result["posterior"]["scale"])
+    assert ("unconstrained_posterior" in result) == ("unconstrained_posterior" in first)
+
+
+def test_transformed_draws_are_not_added_for_the_new_part_alone(model, nutpie):
+    kwargs = {"model": model, "nuts_sampler": "nutpie", **QUIET}
+    first, asked = pm.sample(100, tune=200, **kwargs), {"include_transformed": True}
+    result = sample(300, target=0.2, resume=first, search=False, idata_kwargs=asked, **kwargs)
+    assert not [name for name in result if "unconstrained" in name]
 
 
 @pytest.mark.parametrize("var_names", [None, ["power"]])
