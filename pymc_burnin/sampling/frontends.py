@@ -24,6 +24,10 @@ class Frontend:
         """Undo `to_caller`."""
         return posterior
 
+    def without_predictions(self, posterior: xr.Dataset) -> xr.Dataset:
+        """Take out of a resumed posterior what `extras` will compute again."""
+        return posterior
+
     def complete(self, posterior: xr.Dataset) -> xr.Dataset:
         """Restore the free variables that a trace leaves out, where that is possible."""
         return posterior
@@ -42,7 +46,7 @@ class Bambi(Frontend):
         if not spec.built:
             spec.build()
         self._model = model = spec.backend.model
-        self._with_response_params = given.pop("include_response_params", False)
+        self._with_response_params = given.pop("include_response_params", None)
         sampler = given.pop("inference_method", "pymc").lower()
         if sampler not in ("pymc", "nutpie", "numpyro", "blackjax"):
             raise ValueError(f"inference_method={sampler!r} does not draw a Markov chain.")
@@ -70,6 +74,16 @@ class Bambi(Frontend):
             for name, values in posterior.items()
             if name in again and self._model.named_vars.get(name) in self._model.free_RVs
         })  # fmt: skip
+
+    def without_predictions(self, posterior: xr.Dataset) -> xr.Dataset:
+        # `predict` writes the response's parameters into the posterior, even those for other data.
+        components = self._spec.distributional_components.items()
+        held = {component.alias or name for name, component in components} & {*posterior}
+        if not held or held & {*(self.arguments.get("var_names") or ())}:
+            return posterior
+        if self._with_response_params is None:
+            self._with_response_params = True
+        return posterior.drop_dims("__obs__", errors="ignore")
 
     def complete(self, posterior: xr.Dataset) -> xr.Dataset:
         effects = {name: name.removesuffix("_offset") for name in self._offsets}

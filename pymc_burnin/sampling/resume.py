@@ -30,13 +30,13 @@ def take_up(resume: Any, frontend: Frontend) -> tuple[Settings, Earlier]:
     groups = earlier.trace
     # A run that ended while tuning has nothing to keep, but its chains are on their way.
     tuned = count_draws(groups) > 0
-    draws = groups["posterior" if tuned else "warmup_posterior"]
+    group = "posterior" if tuned else "warmup_posterior"
+    draws = frontend.without_predictions(groups[group])
     if given.get("chains") not in (None, draws.sizes["chain"]):
         refuse(f"it has {draws.sizes['chain']} chains, and chains={given['chains']} was given")
     settings = read_settings(given | {"chains": draws.sizes["chain"]})
     options = _contents(groups, draws, settings)
-    if tuned:
-        draws = groups["posterior"] = frontend.complete(draws)
+    draws = groups[group] = frontend.complete(draws)
     same_model.check_variables(draws, settings)
     same_model.check_data(groups, settings.model)
     past = frontend.to_sampler(draws) if tuned else draws

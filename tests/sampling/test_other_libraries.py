@@ -7,7 +7,7 @@ import pymc as pm
 import pymc_bart as pmb
 import pytest
 
-from pymc_burnin import sample
+from pymc_burnin import BurninWarning, sample
 
 pytestmark = pytest.mark.filterwarnings("ignore::pymc_burnin.report.problems.BurninWarning")
 QUIET = {"chains": 2, "cores": 1, "random_seed": 1, "quiet": True}
@@ -81,6 +81,32 @@ def test_a_bambi_fit_is_resumed(bambi, whole):
     assert {*result["posterior"].data_vars} == {*fit["posterior"].data_vars, "mu"}
     theirs = model.compute_log_likelihood(result, inplace=False)["log_likelihood"]["y"]
     np.testing.assert_allclose(result["log_likelihood"]["y"], theirs)
+
+
+@pytest.mark.parametrize("rows", [7, 80])
+def test_a_bambi_fit_is_resumed_after_predicting_for_other_data(bambi, whole, rows):
+    model, fit = bambi
+    other = model.data[:rows].assign(x=0.0)
+    predicted = model.predict(fit, data=other, inplace=False)
+    result = sample(500, target=0.3, model=model, resume=predicted, search=False, **QUIET)
+    np.testing.assert_array_equal(whole(result, "x")[:, :400], fit["posterior"]["x"])
+    theirs = model.predict(result, inplace=False)["posterior"]["mu"]
+    np.testing.assert_allclose(result["posterior"]["mu"], theirs)
+
+
+def test_a_bambi_run_that_ended_while_tuning_resumes(bambi):
+    model, fit = bambi
+
+    def interrupt(trace, draw):
+        if (draw.chain, draw.draw_idx) == (1, 30):
+            raise KeyboardInterrupt
+
+    kwargs = {"target": 0.3, "model": model, "search": False, "retune": False, **QUIET}
+    with pytest.warns(BurninWarning, match="while tuning"):
+        first = sample(callback=interrupt, **kwargs)
+    result = sample(resume=first, target_accept=0.95, **kwargs)
+    assert result.attrs["burnin_target_met"] == 1
+    assert {*result["posterior"].data_vars} == {*fit["posterior"].data_vars}
 
 
 def test_a_bambi_checkpoint_shows_its_offsets_only_if_asked(bambi, tmp_path):
