@@ -58,12 +58,15 @@ def check_variables(draws: xr.Dataset, settings: Settings) -> None:
 def check_data(groups: Groups, model: Any) -> None:
     ours = read_groups(pm.to_inference_data(posterior_predictive={}, model=model))
     for kind in ("observed_data", "constant_data"):
+        # With extend_inferencedata=True, PyMC stores the data that it predicted for in their place.
+        hint = f". If predicting replaced its {kind}, delete that group"
+        hint *= "posterior_predictive" in groups
         theirs, own = groups.get(kind, xr.Dataset()), ours.get(kind, xr.Dataset())
         if kind == "observed_data" and theirs and {*theirs} != {*own}:
             refuse(f"it was fitted to {[*theirs]}, and this model observes {[*own]}")
         for name in {*theirs} & {*own}:
             if not np.array_equal(theirs[name], own[name], equal_nan=True):
-                refuse(f"it was fitted to other data: the values of '{name}' differ")
+                refuse(f"it was fitted to other data: the values of '{name}' differ{hint}")
 
 
 def check_values(groups: Groups, past: xr.Dataset, settings: Settings) -> None:

@@ -204,6 +204,22 @@ def test_a_trace_of_another_model_is_refused(fitted, change, cause):
         sample(target=0.1, resume=fitted[1], model=regression(**change))
 
 
+def test_data_that_a_prediction_replaced_are_named_and_can_be_deleted(whole):
+    with pm.Model():
+        data = pm.Data("data", [1.0, 2.0])
+        pm.Normal("y", pm.Normal("x") * data, observed=[1.0, 3.0])
+        trace = pm.sample(200, tune=200, chains=2, nuts_sampler="pymc", **QUIET)
+        pm.set_data({"data": [5.0, 6.0]})
+        pm.sample_posterior_predictive(trace, extend_inferencedata=True, progressbar=False)
+        pm.set_data({"data": [1.0, 2.0]})
+        with pytest.raises(ValueError, match="predicting replaced its constant_data"):
+            sample(target=0.2, resume=trace, **QUIET)
+        del trace["constant_data"]
+        result = sample(target=0.2, resume=trace, search=False, **QUIET)
+    np.testing.assert_array_equal(whole(result)[:, :200], trace["posterior"]["x"])
+    np.testing.assert_array_equal(result["constant_data"]["data"], [1, 2])
+
+
 def test_another_number_of_chains_is_refused(fitted):
     with pytest.raises(ValueError, match="2 chains, and chains=4"):
         sample(target=0.1, resume=fitted[1], model=fitted[0], chains=4)
