@@ -7,6 +7,7 @@ import pymc as pm
 from pymc.step_methods.compound import flatten_steps
 
 from pymc_burnin.sampling import groups
+from pymc_burnin.sampling.recording import Recording
 from pymc_burnin.sampling.settings import Settings
 from pymc_burnin.sampling.steps import Assignment, copy_step, is_pymcs
 from pymc_burnin.sampling.walks import reset_step
@@ -22,16 +23,15 @@ class FreshRuns:
         self._settings, self._assignment = settings, assignment
         self._groups: groups.Groups = {}
         self.unfinished: groups.Groups = {}
-        self._traces: dict[int, Any] = {}
         self.tune = settings.options["tune"] or 0
         self.done = [0]
 
     def advance(self, draws: int) -> Iterator[None]:
-        self._traces, self._draws = {}, draws
+        recording = Recording()
         try:
-            made = groups.read_groups(pm.sample(draws, **self._arguments()))
+            made = groups.read_groups(pm.sample(draws, **self._arguments(recording)))
         except BaseException as error:
-            self._rescue()
+            self._rescue(recording)
             # On Ctrl-C while tuning, this is all that PyMC says.
             if isinstance(error, ValueError) and "Not enough samples" in str(error):
                 raise KeyboardInterrupt from None
@@ -46,9 +46,9 @@ class FreshRuns:
         return dict(self._groups)
 
     def close(self) -> None:
-        self._traces = {}
+        """Nothing outlives a call of ``pm.sample``."""
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self, recording: Recording) -> dict[str, Any]:
         settings, model = self._settings, self._settings.model
         steps = [
             copy_step(step, model)
@@ -73,7 +73,7 @@ class FreshRuns:
         if pm.NUTS in self._assignment.selected or "nuts" in settings.step_kwargs:
             ours["nuts"] = settings.nuts
         if settings.options["nuts_sampler"] == "pymc":
-            ours["callback"] = self._watch
+            ours["trace"] = recording.backend(settings)
         if settings.past is not None:
             past = settings.past
             last = {rv.name: rows_of(model, past, rv.name).values[:, -1] for rv in model.free_RVs}
@@ -83,21 +83,10 @@ class FreshRuns:
             ]
         return settings.options | settings.step_kwargs | ours
 
-    def _watch(self, trace: Any, draw: Any) -> None:
-        if draw.tuning:
-            self.tune = max(self.tune, draw.draw_idx + 1)
-        if self._settings.cores == 1 and draw.chain not in self._traces:
-            # On one core, Ctrl-C ends only the current chain, and PyMC starts the next.
-            lengths = map(len, self._traces.values())
-            if any(length < self.tune + self._draws for length in lengths):
-                raise KeyboardInterrupt
-        self._traces[draw.chain] = trace
-        if callback := self._settings.options["callback"]:
-            callback(trace=trace, draw=draw)
-
-    def _rescue(self) -> None:
-        if self._traces:
-            kept, length = groups.usable_traces([*self._traces.values()], self.tune)
+    def _rescue(self, recording: Recording) -> None:
+        if recording.traces:
+            self.tune = max(self.tune, recording.tune)
+            kept, length = groups.usable_traces([*recording.traces.values()], self.tune)
             made = groups.label_traces(kept, self.tune, length, **self._settings.idata_kwargs)
             self._keep(made, len(kept), length)
 

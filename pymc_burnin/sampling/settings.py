@@ -58,6 +58,13 @@ class Settings:
         """The ``var_names`` to give a sampler."""
         return None if self.options["var_names"] is None else self.names + self.hidden
 
+    def stored_values(self) -> list[Any] | None:
+        """Return the graphs of those variables, for one of PyMC's traces."""
+        if (names := self.stored) is None:
+            return None
+        chosen = [rv for rv in self.model.unobserved_RVs if rv.name in names]
+        return list(self.model.replace_rvs_by_values(chosen))
+
     @property
     def idata_kwargs(self) -> dict[str, Any]:
         """The conversion options that every check needs."""

@@ -41,12 +41,9 @@ class StepChains:
             cleanup.enter_context(limiter())
             rngs, seeds = settings.seed_chains()
             starts, step, self.tune = assignment.build(settings, seeds)
-            stored = settings.stored and model.replace_rvs_by_values(
-                [rv for rv in model.unobserved_RVs if rv.name in settings.stored]
-            )
             _, (*self._traces, trial) = init_traces(
                 backend=None, chains=chains + 1, expected_length=1, step=step,
-                initial_point=starts[0], model=model, trace_vars=stored,
+                initial_point=starts[0], model=model, trace_vars=settings.stored_values(),
             )  # fmt: skip
             if settings.idata_kwargs:  # Dims that do not fit must fail now, and not after the run.
                 trial.record(starts[0], [], in_warmup=False)

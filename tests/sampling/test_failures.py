@@ -119,6 +119,24 @@ def test_a_first_fresh_run_that_fails_gives_the_chains_that_it_made(far, normal,
     assert whole(result).shape == (2, 150)
 
 
+@pytest.mark.parametrize(("fail", "stop"), [(lambda: 1 / 0, "error"), (ctrl_c, "interrupt")])
+def test_a_population_that_is_cut_short_gives_its_draws(far, normal, whole, fail, stop):
+    made = []
+
+    class Failing(pm.DEMetropolis):
+        def step(self, point):
+            if len(made) == 4 * (50 + 120):
+                fail()
+            point, stats = super().step(point)
+            made.append(point["x"])
+            return point, stats
+
+    with pytest.warns(BurninWarning, match="at 120 draws"):
+        result = sample(**far | {"step": Failing(model=normal), "chains": 4})
+    assert result.attrs["burnin_stopped_by"] == stop
+    np.testing.assert_array_equal(whole(result), np.reshape(made, (-1, 4))[50:].T)
+
+
 def test_an_error_before_any_draw_is_raised(far, normal):
     with pytest.raises(ZeroDivisionError):
         sample(**far | {"step": failing(normal, lambda: 1 / 0, 0)})
