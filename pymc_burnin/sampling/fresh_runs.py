@@ -72,8 +72,6 @@ class FreshRuns:
         }
         if pm.NUTS in self._assignment.selected or "nuts" in settings.step_kwargs:
             ours["nuts"] = settings.nuts
-        if settings.options["nuts_sampler"] == "pymc":
-            ours["trace"] = recording.backend(settings)
         if settings.past is not None:
             past = settings.past
             last = {rv.name: rows_of(model, past, rv.name).values[:, -1] for rv in model.free_RVs}
@@ -81,7 +79,10 @@ class FreshRuns:
                 {rv.name: last[rv.name][chain].astype(rv.dtype) for rv in model.free_RVs}
                 for chain in range(settings.chains)
             ]
-        return settings.options | settings.step_kwargs | ours
+        arguments = settings.options | settings.step_kwargs | ours
+        if arguments["nuts_sampler"] == "pymc":
+            arguments["trace"] = recording.backend(settings, arguments["initvals"])
+        return arguments
 
     def _rescue(self, recording: Recording) -> None:
         if recording.traces:

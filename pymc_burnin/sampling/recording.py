@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pymc.backends.ndarray import NDArray
+from pymc.initial_point import make_initial_point_fns_per_chain
 
 from pymc_burnin.sampling.settings import Settings
 
@@ -19,8 +20,12 @@ class Recording:
     tune: int = 0
     cut_short: bool = False
 
-    def backend(self, settings: Settings) -> Any:
-        trace = _Trace(model=settings.model, vars=settings.stored_values())
+    def backend(self, settings: Settings, initvals: Any) -> Any:
+        # PyMC finds shapes by evaluating the model, which may fail at its default point.
+        start = make_initial_point_fns_per_chain(
+            model=settings.model, overrides=initvals, jitter_rvs=set(), chains=settings.chains
+        )[0](0)
+        trace = _Trace(model=settings.model, vars=settings.stored_values(), test_point=start)
         trace.recording = self
         return trace
 

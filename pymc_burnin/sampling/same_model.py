@@ -59,8 +59,8 @@ def check_data(groups: Groups, model: Any) -> None:
     ours = read_groups(pm.to_inference_data(posterior_predictive={}, model=model))
     for kind in ("observed_data", "constant_data"):
         # With extend_inferencedata=True, PyMC stores the data that it predicted for in their place.
-        hint = f". If predicting replaced its {kind}, delete that group"
-        hint *= "posterior_predictive" in groups
+        predicted = "posterior_predictive" in groups
+        hint = f". If predicting replaced its {kind}, delete that group" if predicted else ""
         theirs, own = groups.get(kind, xr.Dataset()), ours.get(kind, xr.Dataset())
         if kind == "observed_data" and theirs and {*theirs} != {*own}:
             refuse(f"it was fitted to {[*theirs]}, and this model observes {[*own]}")

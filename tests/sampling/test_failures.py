@@ -137,6 +137,16 @@ def test_a_population_that_is_cut_short_gives_its_draws(far, normal, whole, fail
     np.testing.assert_array_equal(whole(result), np.reshape(made, (-1, 4))[50:].T)
 
 
+def test_a_fresh_run_evaluates_the_model_only_where_initvals_start_it(quick):
+    with pm.Model() as model:
+        x = pm.Normal("x", 0, 1)
+        pm.Deterministic("checked", Assert("x is too small")(x, x > 5))
+        pm.Normal("y", x, 0.1, observed=10.0)
+    kwargs = quick | {"model": model, "step": failing(model, int, 0), "initvals": {"x": 10.0}}
+    result = sample(target=0.1, search=False, **kwargs)
+    assert result["posterior"]["checked"].mean() == pytest.approx(10 / 1.01, abs=0.03)
+
+
 def test_an_error_before_any_draw_is_raised(far, normal):
     with pytest.raises(ZeroDivisionError):
         sample(**far | {"step": failing(normal, lambda: 1 / 0, 0)})
