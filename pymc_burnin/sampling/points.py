@@ -1,4 +1,4 @@
-"""From the draws of a trace back to the points at which a sampler stood."""
+"""The points at which a sampler stands: at its start, or at the draws of a trace."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from pymc.initial_point import make_initial_point_fns_per_chain
 
 from pymc_burnin.estimation.columns import Array
 from pymc_burnin.sampling.walks import Point
@@ -18,6 +19,13 @@ class Points:
 
     def __init__(self, model: Any) -> None:
         self._model = model
+
+    def initial(self, initvals: Any, seeds: list[int]) -> list[Point]:
+        """Return where each chain starts, without jitter."""
+        makers = make_initial_point_fns_per_chain(
+            model=self._model, overrides=initvals, jitter_rvs=set(), chains=len(seeds)
+        )
+        return [make(seed) for make, seed in zip(makers, seeds, strict=True)]
 
     def unconstrained(self, draws: xr.Dataset) -> list[Point]:
         """Return the value variables at each draw, chain after chain."""

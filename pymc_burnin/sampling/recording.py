@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pymc.backends.ndarray import NDArray
-from pymc.initial_point import make_initial_point_fns_per_chain
 
 from pymc_burnin.sampling.settings import Settings
 
@@ -22,9 +21,7 @@ class Recording:
 
     def backend(self, settings: Settings, initvals: Any) -> Any:
         # PyMC finds shapes by evaluating the model, which may fail at its default point.
-        start = make_initial_point_fns_per_chain(
-            model=settings.model, overrides=initvals, jitter_rvs=set(), chains=settings.chains
-        )[0](0)
+        start = settings.points.initial(initvals, [0] * settings.chains)[0]
         trace = _Trace(model=settings.model, vars=settings.stored_values(), test_point=start)
         trace.recording = self
         return trace

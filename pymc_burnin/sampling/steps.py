@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-from pymc.initial_point import make_initial_point_fns_per_chain
 from pymc.pytensorf import floatX
 from pymc.sampling import mcmc
 from pymc.step_methods.arraystep import PopulationArrayStepShared
@@ -74,10 +73,7 @@ class Assignment:
             )
             return starts, step, _tuning_steps(step, tune)
         else:
-            makers = make_initial_point_fns_per_chain(
-                model=model, overrides=options["initvals"], jitter_rvs=set(), chains=len(seeds)
-            )
-            starts = [make(seed) for make, seed in zip(makers, seeds, strict=True)]
+            starts = settings.points.initial(options["initvals"], seeds)
         step = mcmc.instantiate_steppers(
             steps=list(self.provided),
             selected_steps=self.selected,
